@@ -1,0 +1,1 @@
+"""Scoring, vector kernels, seeds and refinement. Arrays in, arrays out."""

@@ -1,0 +1,70 @@
+"""Compilation of kernels, with a cache that is safe to share and needs no writable install."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import binding
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Setting NUMBA_CPU_NAME and NUMBA_CPU_FEATURES compiles for another CPU than the host's.
+CPU_FEATURES = frozenset(
+    binding.get_host_cpu_features().flatten().split(",")
+    if numba.config.CPU_FEATURES is None
+    else numba.config.CPU_FEATURES.split(",")
+)
+
+
+@cache
+def _cache_root() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    root = Path(numba.config.CACHE_DIR or home) / "allkin"
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=root).close()
+    except OSError:
+        return Path(_scratch().name)
+    return root
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    """A private folder that lasts as long as the process."""
+    return tempfile.TemporaryDirectory(prefix="allkin-kernels-")
+
+
+@cache
+def _cache_folder(package: Path) -> Path:
+    """One folder for each CPU type and state of the sources.
+
+    Numba alone would miss an edit to a helper in another file, and can pair one CPU's index with
+    another's code when two nodes fill a shared cache at once.
+    """
+    digest = hashlib.sha256(",".join(sorted(CPU_FEATURES)).encode())
+    digest.update((numba.config.CPU_NAME or binding.get_host_cpu_name()).encode())
+    for source in sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
+        digest.update(source.read_bytes())
+    return _cache_root() / digest.hexdigest()[:16]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+    finally:
+        numba.config.CACHE_DIR = before
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. It counts no references and cannot allocate."""
+    return numba.njit(
+        error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
+    )(function)

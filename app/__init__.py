@@ -1,0 +1,1 @@
+"""All homologous protein pairs among many genomes, and their families."""

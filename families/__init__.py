@@ -1,0 +1,1 @@
+"""Edge weights and Markov clustering."""

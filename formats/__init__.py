@@ -1,0 +1,1 @@
+"""Reading proteomes and writing other tools' formats."""

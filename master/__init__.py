@@ -1,0 +1,1 @@
+"""Coverage and clusters, task planning and the roster of workers."""

@@ -1,0 +1,1 @@
+"""Typed, versioned messages and the ZeroMQ sockets that carry them."""

@@ -1,0 +1,1 @@
+"""Holds shards of clusters and runs the master's tasks."""
