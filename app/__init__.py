@@ -1,1 +1,26 @@
 """All homologous protein pairs among many genomes, and their families."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# Each public name and the module that defines it. They are imported on first use, which keeps
+# NumPy and Numba out of `allkin --help`. A name must differ from every module's in this package.
+_EXPORTS = {
+    "AllkinError": "allkin.align.errors",
+}
+
+if TYPE_CHECKING:
+    from allkin.align.errors import AllkinError as AllkinError
+
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'allkin' has no attribute {name!r}")
+    import_module("allkin.logs").configure_for_library()
+    return getattr(import_module(_EXPORTS[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

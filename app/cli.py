@@ -1,0 +1,78 @@
+"""The command line: finds each command, and turns expected errors into one message."""
+
+import os
+import signal
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from allkin import logs
+from allkin.align.errors import AllkinError
+
+# Each command is the attribute of that name in a module of allkin.commands. In workflow order.
+COMMANDS: dict[str, str] = {}
+
+DATA_ERROR = 1
+INTERRUPTED = 130
+
+
+def _set_up_logs(context: click.Context, option: click.Parameter, value: object) -> None:
+    choices = context.meta.setdefault("logs", {})
+    choices[option.name] = value
+    if len(choices) == len(_LOG_OPTIONS):
+        logs.configure(**choices)
+
+
+_LOG_OPTIONS = [
+    click.Option([flag], is_flag=True, expose_value=False, callback=_set_up_logs, help=text)
+    for flag, text in (
+        ("--log-json", "Log one JSON object a line."),
+        ("--quiet", "Log only warnings and errors."),
+        ("--debug", "Log every step, and show tracebacks."),
+    )
+]
+
+
+class _Commands(click.Group):
+    """Imports a command when it is asked for, and gives it the logging options."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        if name in COMMANDS and name not in self.commands:
+            module = import_module(f"allkin.commands.{COMMANDS[name]}")
+            command = getattr(module, name.replace("-", "_"))
+            command.params.extend(_LOG_OPTIONS)
+            self.add_command(command, name)
+        return self.commands.get(name)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
+@click.version_option(package_name="allkin")
+def allkin() -> None:
+    """Find all homologous protein pairs among genomes, and group the proteins into families."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    # allkin has threads of its own. OpenBLAS's would only spin when NumPy is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Schedulers and containers stop a job with SIGTERM. It unwinds as Ctrl-C does.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return allkin.main(arguments, "allkin", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        logs.report_failure("Interrupted.")
+        return INTERRUPTED
+    except (AllkinError, OSError) as error:
+        logs.report_failure(f"Error: {error}")
+        return DATA_ERROR
+    finally:
+        signal.signal(signal.SIGTERM, before)
