@@ -1,0 +1,100 @@
+"""Starts a master's sockets and the workers that a Staffing asks for."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+import zmq
+from numpy.typing import NDArray
+
+from allkin.align.errors import AllkinError
+from allkin.align.pairs import PairRule
+from allkin.align.scoring import Scoring
+from allkin.master.dispatcher import Dispatcher
+from allkin.master.results import TaskFailedError
+from allkin.protocol.connection import IN_PROCESS
+from allkin.protocol.messages import Welcome
+from allkin.protocol.sockets import master_sockets
+from allkin.staffing import Staffing
+from allkin.worker.runner import AlignerFactory, Aligns, prepare
+from allkin.worker.worker import Worker
+
+NameSequences = Callable[[NDArray[np.int32]], list[tuple[str, str]]]
+
+_PROTEINS_IN_MESSAGE = 10
+
+
+def real_aligner(*arguments, **options) -> Aligns:  # type: ignore[no-untyped-def]
+    from importlib import import_module
+
+    return import_module("allkin.align.aligner").Aligner(*arguments, **options)
+
+
+@contextmanager
+def workforce(
+    scoring: Scoring,
+    rule: PairRule,
+    *,
+    exact: bool,
+    staffing: Staffing,
+    folder: Path,
+    name_sequences: NameSequences,
+    factory: AlignerFactory = real_aligner,
+) -> Iterator[Dispatcher]:
+    """Yield an executor for the project in `folder`. Its workers are dismissed at the end.
+
+    `name_sequences` gives the genome and id of each protein that has one of some sequences.
+    """
+    welcome = Welcome(scoring.to_bytes(), rule, exact, staffing.engine)
+    with ExitStack() as stack:
+        context = stack.enter_context(zmq.Context())
+        tasks, broadcasts = map(stack.enter_context, master_sockets(context))
+        tasks.bind(IN_PROCESS.tasks)
+        broadcasts.bind(IN_PROCESS.broadcasts)
+        dispatcher = stack.enter_context(Dispatcher(tasks, broadcasts, welcome))
+        if staffing.local_workers:
+            # Compiling here and not in a worker's thread lets Ctrl-C interrupt it.
+            aligner = prepare(factory, welcome)
+            for threads in staffing.local_workers:
+                stack.enter_context(_local_worker(context, dispatcher, threads, aligner))
+        try:
+            yield dispatcher
+        except TaskFailedError as error:
+            raise _with_names(error, name_sequences, folder / "failed-task.tsv") from error
+
+
+@contextmanager
+def _local_worker(
+    context: zmq.Context, dispatcher: Dispatcher, threads: int, aligner: Aligns
+) -> Iterator[None]:
+    worker = Worker("local", threads, lambda *_, **__: aligner)
+
+    def serve() -> None:
+        try:
+            worker.serve(context, IN_PROCESS)
+        except Exception as error:
+            dispatcher.abort(error)
+        finally:
+            worker.ready.set()
+
+    thread = threading.Thread(target=serve, name="worker", daemon=True)
+    thread.start()
+    try:
+        worker.ready.wait()
+        yield
+    finally:
+        worker.stop()
+        thread.join()
+
+
+def _with_names(error: TaskFailedError, name_sequences: NameSequences, path: Path) -> AllkinError:
+    proteins = name_sequences(np.unique(error.sequences))
+    path.write_text("".join(f"{g}\t{p}\n" for g, p in [("genome", "protein"), *proteins]))
+    longest = name_sequences(error.sequences[:_PROTEINS_IN_MESSAGE])[:_PROTEINS_IN_MESSAGE]
+    return AllkinError(
+        f"{error} Its longest proteins are {', '.join(f'{p} of {g}' for g, p in longest)}; "
+        f"all {len(proteins):,} are listed in {path}. If the workers ran out of memory, give "
+        "them more or fewer threads. The same command then resumes the run."
+    )

@@ -1,0 +1,102 @@
+"""The executor that runs tasks on workers over ZeroMQ."""
+
+import secrets
+import threading
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import count, islice
+from queue import SimpleQueue
+from typing import Self
+
+import zmq
+
+from allkin.align.errors import AllkinError
+from allkin.align.pairs import Found
+from allkin.master.roster import Job
+from allkin.master.switchboard import Switchboard
+from allkin.protocol.messages import Welcome
+from allkin.protocol.tasks import Block, Task
+
+# Tasks drawn ahead of their results. They feed the workers while the caller is busy.
+TASKS_PER_SLOT = 8
+
+
+class Dispatcher:
+    """An Executor, from entering to leaving its `with` block. Threads may share it."""
+
+    def __init__(self, tasks: zmq.Socket, broadcasts: zmq.Socket, welcome: Welcome) -> None:
+        self._switchboard = Switchboard(tasks, broadcasts, welcome, self.deliver)
+        self._post = self._switchboard.mailbox.put
+        self._thread = threading.Thread(target=self._serve, name="switchboard", daemon=True)
+        # A worker may outlive its master. Its answers must not match the next master's tickets.
+        self._tickets = count(secrets.randbits(62))
+        self._awaited: dict[int, SimpleQueue[tuple[int, Found | Exception]]] = {}
+        self._error: Exception | None = None
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._post(self._switchboard.stop)
+        self._thread.join()
+
+    @property
+    def slots(self) -> int:
+        return max(1, self._switchboard.slots)
+
+    def roster(self) -> dict[str, object]:
+        """The workers and the oldest running task, as of the last heartbeat."""
+        return self._switchboard.roster
+
+    def publish(self, batch: Block) -> None:
+        self._post(partial(self._switchboard.broadcast, batch))
+
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Found]]:
+        tasks = iter(tasks)
+        drawn: dict[int, Task] = {}
+        outcomes: SimpleQueue[tuple[int, Found | Exception]] = SimpleQueue()
+        self._post(self._switchboard.scheduler.begin_round)
+        try:
+            while True:
+                for task in islice(tasks, max(0, TASKS_PER_SLOT * (self.slots + 1) - len(drawn))):
+                    ticket = next(self._tickets)
+                    drawn[ticket], self._awaited[ticket] = task, outcomes
+                    self._submit(ticket, task)
+                if not drawn:
+                    return
+                if self._error:
+                    raise self._error
+                ticket, outcome = outcomes.get()
+                if isinstance(outcome, Exception):
+                    raise outcome
+                yield drawn.pop(ticket), outcome
+        finally:
+            if drawn:
+                self._withdraw(list(drawn))
+
+    def deliver(self, ticket: int, outcome: Found | Exception) -> None:
+        if outcomes := self._awaited.pop(ticket, None):
+            outcomes.put((ticket, outcome))
+
+    def abort(self, error: Exception) -> None:
+        """Make every `run`, now and later, raise this error."""
+        self._error = self._error or error
+        for ticket in list(self._awaited):
+            self.deliver(ticket, self._error)
+
+    def _submit(self, ticket: int, task: Task) -> None:
+        self._post(partial(self._switchboard.scheduler.submit, Job(ticket, task)))
+
+    def _withdraw(self, tickets: list[int]) -> None:
+        for ticket in tickets:
+            self._awaited.pop(ticket, None)
+        self._post(partial(self._switchboard.scheduler.withdraw, tickets))
+
+    def _serve(self) -> None:
+        try:
+            self._switchboard.serve()
+        except Exception as error:
+            self.abort(error)
+        else:
+            self.abort(AllkinError("The workers have been dismissed."))

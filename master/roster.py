@@ -1,0 +1,123 @@
+"""The master's records of its workers, of the tasks they hold and of the shards they own."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+
+from allkin.protocol.tasks import Block, SearchTask, Task
+
+# Of what an average knew before each new task, this much remains.
+_MEMORY = 0.9
+
+
+@dataclass(eq=False)
+class Ratio:
+    """A quotient of two sums in which recent terms weigh most."""
+
+    above: float = 0.0
+    below: float = 0.0
+
+    def add(self, above: float, below: float) -> None:
+        self.above = _MEMORY * self.above + above
+        self.below = _MEMORY * self.below + below
+
+    @property
+    def value(self) -> float:
+        return self.above / self.below if self.below else 0.0
+
+
+@dataclass(eq=False)
+class Job:
+    """A task from its submission to its first result."""
+
+    ticket: int
+    task: Task
+    holders: list[Member] = field(default_factory=list)
+    # For each attempt that ended badly: the worker's name, and its error or None if it vanished.
+    strikes: list[tuple[str, str | None]] = field(default_factory=list)
+
+    @property
+    def kind(self) -> str:
+        return "search" if isinstance(self.task, SearchTask) else "pair"
+
+    @property
+    def shard(self) -> Block | None:
+        task = self.task
+        return task.targets.block if isinstance(task, SearchTask) and task.targets else None
+
+
+@dataclass(eq=False)
+class Lease:
+    job: Job
+    started: float | None = None
+    recalled: bool = False
+
+
+@dataclass(eq=False)
+class Member:
+    """One session of a worker.
+
+    A worker starts its tasks in the order leased and answers every one, so the first `threads`
+    leases are the ones that are running.
+    """
+
+    route: bytes
+    name: str
+    threads: int = 0
+    leases: dict[int, Lease] = field(default_factory=dict)
+    backlog: deque[Job] = field(default_factory=deque)  # for its shards, not yet leased
+    speed: Ratio = field(default_factory=lambda: Ratio(1.0, 1.0))  # of a thread; 1 is average
+    shards: int = 0
+    residues: int = 0  # in its shards
+    done: int = 0
+    silent_beats: int = 0
+
+    @property
+    def running(self) -> Iterable[Lease]:
+        return islice(self.leases.values(), self.threads)
+
+    def burden(self, more_residues: int = 0) -> float:
+        return (self.residues + more_residues) / (self.threads * self.speed.value)
+
+
+@dataclass(eq=False)
+class Shard:
+    residues: int
+    owner: Member | None = None
+    last_round: int = 0
+
+    def move(self, owner: Member | None) -> None:
+        for member, sign in ((self.owner, -1), (owner, 1)):
+            if member:
+                member.shards += sign
+                member.residues += sign * self.residues
+        self.owner = owner
+
+
+def describe(members: Iterable[Member], now: float) -> dict[str, object]:
+    """The roster as `allkin status` shows it."""
+    workers = []
+    running = []
+    for member in members:
+        workers.append(
+            {
+                "name": member.name,
+                "threads": member.threads,
+                "tasks": len(member.leases),
+                "done": member.done,
+                "shards": member.shards,
+                "speed": round(member.speed.value, 2),
+            }
+        )
+        running += [
+            (round(now - lease.started, 1), lease.job.kind, member.name)
+            for lease in member.running
+            if lease.started is not None and not lease.recalled
+        ]
+    oldest = (
+        dict(zip(("seconds", "kind", "worker"), max(running), strict=True)) if running else None
+    )
+    return {"workers": workers, "oldest_task": oldest}
