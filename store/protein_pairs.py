@@ -1,0 +1,105 @@
+"""Pairs between proteins, from the stored pairs between their sequences.
+
+The rows have the PAIR type, with protein ids in `first` and `second`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allkin.align.pairs import PAIR
+from allkin.store.groups import Groups, concatenate, runs_up_to, take
+from allkin.store.release import Release, turn
+
+Pairs = NDArray[np.void]
+
+CHUNK_ROWS = 1 << 16
+# A stored pair is held as read and in both directions, with their sort keys: about 250 bytes.
+# The rest is left to the caller.
+_BYTES_PER_PAIR = 500
+
+
+def protein_pairs(
+    release: Release,
+    *,
+    memory: int,
+    both_directions: bool = False,
+    self_hits: bool = False,
+    genomes: Iterable[str] | None = None,
+    where: Callable[[Pairs], NDArray[np.bool_]] | None = None,
+) -> Iterator[Pairs]:
+    """The kept pairs in chunks, sorted by `release.protein_order` of `first`, then of `second`.
+
+    `where` chooses among the pairs between sequences. If they do not fit in `memory` bytes, the
+    store is read several times, each for a stretch of the proteins.
+    """
+    order = release.protein_order
+    if genomes is not None:
+        chosen = [release.genome(name).id for name in genomes]
+        order = order[np.isin(release.protein_table["genome"][order], chosen)]
+    sequence_at = release.protein_table["sequence"][order]
+    count = release.tables.rows["sequences"]
+    ranks = Groups(sequence_at, np.arange(len(order)), count)
+    present = ranks.counts > 0
+
+    def stored(wanted: NDArray[np.bool_]) -> Iterator[Pairs]:
+        for pairs in release.scan_pairs():
+            first, second = pairs["first"], pairs["second"]
+            useful = present[first] & present[second] & (wanted[first] | wanted[second])
+            pairs = take(pairs, useful & pairs["kept"])
+            yield pairs if where is None else take(pairs, where(pairs))
+
+    room = max(memory // _BYTES_PER_PAIR, 1)
+    degrees = np.zeros(count, np.int64)
+    if release.tables.rows["pairs"] > room:
+        for pairs in stored(present):
+            np.add.at(degrees, np.concatenate((pairs["first"], pairs["second"])), 1)
+
+    for stretch in runs_up_to(degrees[sequence_at], room):
+        wanted = np.zeros(count, np.bool_)
+        wanted[sequence_at[stretch]] = True
+        pairs = _both_ways(concatenate(stored(wanted), PAIR))
+        partners = pairs["second"].copy()
+        rows = Groups(pairs["first"], np.arange(len(pairs)), count)
+        homolog_counts = np.bincount(pairs["first"], ranks.counts[partners], count)
+        for run in runs_up_to(homolog_counts[sequence_at[stretch]], CHUNK_ROWS):
+            positions, row = rows.join(sequence_at[stretch][run])
+            places, second = ranks.join(partners[row])
+            first = (stretch.start + run.start + positions)[places]
+            shown = second != first if both_directions else second > first
+            picked = np.flatnonzero(shown | (second == first) if self_hits else shown)
+            picked = picked[(first[picked] << 32 | second[picked]).argsort()]
+            if len(picked):
+                chunk = pairs.take(row[places[picked]])
+                chunk["first"], chunk["second"] = order[first[picked]], order[second[picked]]
+                yield chunk
+
+
+def _both_ways(pairs: Pairs) -> Pairs:
+    both = concatenate((pairs, take(pairs, pairs["first"] != pairs["second"])), PAIR)
+    turn(both[len(pairs) :], np.True_)
+    return both
+
+
+def count_protein_pairs(release: Release) -> dict[str, int]:
+    """How many rows the table of pairs has, and how many of them are biased."""
+    counts = {"pairs": 0, "biased_pairs": 0}
+    for pairs in release.scan_pairs():
+        ones, others = release.copy_counts[pairs["first"]], release.copy_counts[pairs["second"]]
+        rows = np.where(pairs["first"] == pairs["second"], ones * (ones - 1) // 2, ones * others)
+        rows *= pairs["kept"]
+        counts["pairs"] += int(rows.sum())
+        counts["biased_pairs"] += int(rows[pairs["biased"]].sum())
+    return counts
+
+
+def homologs(release: Release, protein: int) -> Pairs:
+    """One protein's kept pairs, with it as `first`. The best score comes first."""
+    pairs = release.pairs_of(int(release.protein_table["sequence"][protein]))
+    pairs = take(pairs, pairs["kept"])
+    positions, others = release.proteins_by_sequence.join(pairs["second"])
+    pairs = pairs.take(positions)
+    pairs["first"], pairs["second"] = protein, others
+    pairs = take(pairs, others != protein)
+    return pairs.take(np.lexsort((release.protein_ranks[pairs["second"]], -pairs["score"])))
