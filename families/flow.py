@@ -1,0 +1,276 @@
+"""The kernels of Markov clustering (van Dongen, 2000), with the pruning of mcl's default scheme.
+
+Column j of the flow matrix says where a walker from node j ends up. It is stored as the blocks
+`starts[j]` to `stops[j] - 1`; block b holds rows `WIDTH * heads[b]` onward, in `values`. Neighbours
+have close row numbers, so blocks are well filled, and dense families run at the speed of dense
+vector code while sparse ones stay small.
+
+A node may stand for several copies. Its row then holds the flow to all of them together.
+
+A column under construction is `sums`, a dense array, and the list `touched` of its blocks in use.
+Both kernels that write a matrix claim their room from the shared counter `used`. If it ends above
+the matrix's capacity, the matrix is incomplete and `used` is the capacity that it needs.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allkin.align.jit import helper, kernel
+from allkin.families.blocks import (
+    WIDTH,
+    add,
+    at_least,
+    claim,
+    count_lanes,
+    divide,
+    first_lane,
+    larger,
+    largest,
+    load,
+    multiply,
+    occupied,
+    splat,
+    square_root,
+    store,
+    total,
+)
+
+# mcl's -P 10000, -S 1100, -R 1400 and -pct 90.
+CUTOFF = 0.99999e-4
+SELECTED = 1100
+RECOVERED = 1400
+RECOVERY_MASS = 0.9
+
+# An inflated entry this far under its column's largest is too small to lift any other over CUTOFF.
+NEGLIGIBLE = 1e-7
+# The fraction of an inflation is rounded to this many binary digits.
+INFLATION_DIGITS = 16
+COLUMNS_PER_CLAIM = 32
+
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int64]
+
+
+class Flow(NamedTuple):
+    starts: Integers
+    stops: Integers
+    heads: NDArray[np.uint32]
+    values: Floats
+    used: Integers
+
+
+class Column(NamedTuple):
+    sums: Floats
+    touched: NDArray[np.uint32]
+    is_touched: NDArray[np.bool_]
+
+
+@helper
+def _touch(column: Column, size: int, head: int) -> int:
+    if column.is_touched[head]:
+        return size
+    column.is_touched[head] = True
+    column.touched[size] = head
+    return size + 1
+
+
+@helper
+def _write(column: Column, size: int, flow: Flow, node: int) -> None:
+    """Move the column into the matrix, scaled to a sum of 1."""
+    sums, mass, filled = column.sums, splat(0), 0
+    for index in range(size):
+        head = column.touched[index]
+        column.is_touched[head] = False
+        column.touched[filled] = head
+        mass = add(mass, load(sums, head))
+        filled += occupied(load(sums, head)) != 0
+    start, mass = claim(flow.used, filled), splat(total(mass))
+    flow.starts[node], flow.stops[node] = start, start + filled
+    for index in range(filled):
+        head = column.touched[index]
+        if start + filled <= len(flow.heads):
+            flow.heads[start + index] = head
+            store(flow.values, start + index, divide(load(sums, head), mass))
+        store(sums, head, splat(0))
+
+
+@kernel
+def begin(
+    offsets: Integers,
+    neighbours: NDArray[np.int32],
+    weights: Floats,
+    loops: Floats,
+    nodes: Integers,
+    rows: Integers,
+    copies: Floats,
+    column: Column,
+    flow: Flow,
+) -> None:
+    """Fill the matrix from a graph, whose node n has the row `rows[n]`."""
+    for node in nodes:
+        row = rows[node]
+        size = _touch(column, 0, row // WIDTH)
+        column.sums[row] = loops[node] * copies[row]
+        for edge in range(offsets[node], offsets[node + 1]):
+            other = rows[neighbours[edge]]
+            size = _touch(column, size, other // WIDTH)
+            column.sums[other] = weights[edge] * copies[other]
+        _write(column, size, flow, row)
+
+
+@helper
+def _expand(flow: Flow, node: int, column: Column) -> int:
+    """Compute one column of the matrix's square."""
+    sums, heads, values, size = column.sums, flow.heads, flow.values, 0
+    for block in range(flow.starts[node], flow.stops[node]):
+        lanes = occupied(load(values, block))
+        while lanes:
+            lane = first_lane(lanes)
+            lanes &= lanes - 1
+            step = np.uint64(WIDTH * heads[block] + lane)
+            share = splat(values[np.uint64(WIDTH * block + lane)])
+            for onward in range(flow.starts[step], flow.stops[step]):
+                head = heads[np.uint64(onward)]
+                size = _touch(column, size, head)
+                store(sums, head, add(load(sums, head), multiply(share, load(values, onward))))
+    return size
+
+
+@helper
+def _survivors(column: Column, size: int, bar: float) -> tuple[int, float]:
+    """The number and the sum of the entries that reach the bar."""
+    count, mass = 0, splat(0)
+    for index in range(size):
+        block = at_least(load(column.sums, column.touched[index]), splat(bar))
+        count += count_lanes(occupied(block))
+        mass = add(mass, block)
+    return count, total(mass)
+
+
+@helper
+def _bar_for(column: Column, size: int, wanted: int) -> float:
+    """A bar that the `wanted` largest entries reach, with those that tie, found by bisection."""
+    if _survivors(column, size, 0.0)[0] <= wanted:
+        return 0.0
+    low, high = 0.0, 1.0
+    while high - low > 1e-9 * high:
+        middle = (low + high) / 2
+        count = _survivors(column, size, middle)[0]
+        if count == wanted:
+            return middle
+        low, high = (middle, high) if count > wanted else (low, middle)
+    return low
+
+
+@helper
+def _pruning_bar(column: Column, size: int) -> float:
+    count, mass = _survivors(column, size, CUTOFF)
+    if count < RECOVERED and mass < RECOVERY_MASS:
+        return _bar_for(column, size, RECOVERED)
+    if count <= SELECTED:
+        return CUTOFF
+    bar = _bar_for(column, size, SELECTED)
+    if _survivors(column, size, bar)[1] < RECOVERY_MASS:
+        return max(CUTOFF, _bar_for(column, size, RECOVERED))
+    return bar
+
+
+@helper
+def _power(base: Any, exponent: int) -> Any:
+    """Raise a block to a fixed-point exponent by products and roots, as `pow` varies by CPU."""
+    result = base
+    for _ in range(1, exponent >> INFLATION_DIGITS):
+        result = multiply(result, base)
+    digit = 1 << INFLATION_DIGITS
+    while exponent & (digit - 1):
+        base, digit = square_root(base), digit >> 1
+        if exponent & digit:
+            result = multiply(result, base)
+    return result
+
+
+@helper
+def _inflate(column: Column, size: int, copies: Floats, exponent: int) -> float:
+    """Prune and inflate the column. Return how far its entries were from being all equal."""
+    sums, bar = column.sums, splat(_pruning_bar(column, size))
+    peaks, squares, mass = splat(0), splat(0), splat(0)
+    for index in range(size):
+        head = column.touched[index]
+        block = load(sums, head)
+        shares = divide(at_least(block, bar), load(copies, head))
+        peaks, squares = larger(peaks, shares), add(squares, multiply(shares, block))
+        mass = add(mass, block)
+        store(sums, head, shares)
+    peak = largest(peaks)
+    for index in range(size):
+        head = column.touched[index]
+        if occupied(load(sums, head)):
+            inflated = _power(divide(load(sums, head), splat(peak)), exponent)
+            store(sums, head, at_least(multiply(inflated, load(copies, head)), splat(NEGLIGIBLE)))
+    return 1 - total(squares) / (peak * total(mass))
+
+
+@kernel
+def advance(
+    flow: Flow,
+    nodes: Integers,
+    claimed: Integers,
+    copies: Floats,
+    exponent: int,
+    column: Column,
+    result: Flow,
+    chaos: Floats,
+) -> None:
+    """One round for the columns `nodes`, which threads share out through the counter `claimed`."""
+    while True:
+        start = claim(claimed, COLUMNS_PER_CLAIM)
+        if start >= len(nodes):
+            return
+        for index in range(start, min(start + COLUMNS_PER_CLAIM, len(nodes))):
+            size = _expand(flow, nodes[index], column)
+            chaos[index] = _inflate(column, size, copies, exponent)
+            _write(column, size, result, nodes[index])
+
+
+@helper
+def _root(parents: Integers, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@helper
+def _unite(parents: Integers, one: int, other: int) -> None:
+    one, other = _root(parents, one), _root(parents, other)
+    parents[max(one, other)] = min(one, other)
+
+
+@kernel
+def read_clusters(flow: Flow, nodes: Integers, copies: Floats, parents: Integers) -> None:
+    """Set `parents` of the converged columns `nodes` to the lowest row of their cluster.
+
+    The entries of such a column are either about equal to its largest or about zero. A node that
+    flows to itself is an attractor and joins all that it flows to. Any other node joins one, so
+    that a node midway between two clusters does not fuse them.
+    """
+    for node in nodes:
+        peak, target, own = 0.0, node, 0.0
+        entries = range(WIDTH * flow.starts[node], WIDTH * flow.stops[node])
+        for entry in entries:
+            row = WIDTH * flow.heads[entry // WIDTH] + entry % WIDTH
+            share = flow.values[entry] / copies[row]
+            if share > peak or (share == peak and row < target):
+                peak, target = share, row
+            if row == node:
+                own = share
+        _unite(parents, node, target)
+        if own >= peak / 2:
+            for entry in entries:
+                row = WIDTH * flow.heads[entry // WIDTH] + entry % WIDTH
+                if flow.values[entry] / copies[row] >= peak / 2:
+                    _unite(parents, node, row)
+    for node in nodes:
+        parents[node] = _root(parents, node)
