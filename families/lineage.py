@@ -3,14 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.families.record import CHANGE, MERGE, REMOVED, SPLIT, Families
+from allkin.families.record import CHANGE, Families
 
 
 def number_families(
-    labels: NDArray[np.int64],
-    sequences: NDArray[np.int32],
-    previous: Families | None,
-    release: int,
+    labels: NDArray[np.int64], sequences: NDArray[np.int32], previous: Families | None
 ) -> tuple[NDArray[np.int32], NDArray[np.void]]:
     """Turn the proteins' cluster labels into family numbers, and list what changed.
 
@@ -31,10 +28,10 @@ def number_families(
     earlier = previous.sequence_family[sequences[known]].astype(np.int64)
     keys, shared = np.unique(earlier << 32 | clusters[known], return_counts=True)
     before, after = keys >> 32, keys & 0xFFFFFFFF
-    events = SPLIT * (np.bincount(before)[before] > 1) | MERGE * (np.bincount(after)[after] > 1)
+    split, merged = np.bincount(before)[before] > 1, np.bincount(after)[after] > 1
 
-    numbers[after[events == 0]] = before[events == 0]
-    contested = np.flatnonzero(events)
+    plain, contested = ~(split | merged), np.flatnonzero(split | merged)
+    numbers[after[plain]] = before[plain]
     contested = contested[np.lexsort((firsts[after[contested]], before[contested]))]
     taken = set()
     for link in contested[np.argsort(-shared[contested], kind="stable")]:
@@ -45,13 +42,13 @@ def number_families(
     numbers[fresh] = previous.last_number + np.arange(1, len(fresh) + 1)
 
     earlier_sizes = np.bincount(previous.family)
-    removed = np.setdiff1d(np.flatnonzero(earlier_sizes), before)
-    changes = np.zeros(len(contested) + len(removed), CHANGE)
-    moves, removals = changes[: len(contested)], changes[len(contested) :]
-    changes["release"] = release
-    moves["event"], moves["proteins"] = events[contested], shared[contested]
-    moves["before"], moves["after"] = before[contested], numbers[after[contested]]
-    removals["event"], removals["before"] = REMOVED, removed
-    removals["proteins"] = earlier_sizes[removed]
-    changes = changes[np.lexsort((changes["after"], changes["before"]))]
-    return numbers[clusters], np.concatenate((previous.changes, changes))
+    gone = np.setdiff1d(np.flatnonzero(earlier_sizes), before)
+    changes = [
+        np.rec.fromarrays([np.full(len(columns[0]), event), *columns], dtype=CHANGE)
+        for event, *columns in (
+            (b"split", before[split], numbers[after[split]], shared[split]),
+            (b"merge", before[merged], numbers[after[merged]], shared[merged]),
+            (b"removed", gone, np.zeros_like(gone), earlier_sizes[gone]),
+        )
+    ]
+    return numbers[clusters], np.sort(np.concatenate(changes).view(CHANGE))

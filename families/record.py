@@ -9,12 +9,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-# `proteins` of the family `before` went to the family `after`, which is 0 for REMOVED.
-CHANGE = np.dtype(
-    [("release", "<i4"), ("event", "u1"), ("before", "<i4"), ("after", "<i4"), ("proteins", "<i4")]
-)
-REMOVED, SPLIT, MERGE = 0, 1, 2
-EVENTS = {REMOVED: "removed", SPLIT: "split", MERGE: "merge", SPLIT | MERGE: "split and merge"}
+# So many `proteins` of the family `before` went to the family `after`, in a split or a merge.
+# For a family that was removed, `after` is 0.
+CHANGE = np.dtype([("event", "S8"), ("before", "<i4"), ("after", "<i4"), ("proteins", "<i4")])
 
 
 def family_name(number: int) -> str:
@@ -32,7 +29,7 @@ class Families:
 
     proteins: NDArray[np.int32]
     family: NDArray[np.int32]
-    changes: NDArray[np.void]  # of all releases so far
+    changes: NDArray[np.void]  # since the release before
     last_number: int  # a number is never used again
     inflation: float
     sequence_family: NDArray[np.int32]  # by sequence id; 0 if no protein has the sequence

@@ -22,16 +22,15 @@ def update_families(
     settings: FamilySettings,
     previous: Families | None,
     *,
-    release: int,
     threads: int,
     memory: int,
     scratch: Path,
 ) -> Families:
-    """The families of a project's next release, whose number is `release`."""
+    """The families of a project's next release."""
     evidence = Evidence.from_pairs(proteins, lengths, scan_pairs, biased=settings.biased)
     resources = Resources(threads, memory, scratch)
     graphs = weighted_graphs(evidence, settings, resources)
-    return find_families(evidence, graphs, [settings.inflation], resources, previous, release)[0]
+    return find_families(evidence, graphs, [settings.inflation], resources, previous)[0]
 
 
 def find_families(
@@ -40,7 +39,6 @@ def find_families(
     inflations: Sequence[float],
     resources: Resources,
     previous: Families | None = None,
-    release: int = 1,
 ) -> list[Families]:
     """The families at each inflation, from one pass over the graphs.
 
@@ -68,7 +66,7 @@ def find_families(
 
     sequences, results = evidence.proteins["sequence"], []
     for index, inflation in enumerate(inflations):
-        family, changes = number_families(labels[index, sequences], sequences, previous, release)
+        family, changes = number_families(labels[index, sequences], sequences, previous)
         sequence_family = np.zeros(nodes, np.int32)
         sequence_family[sequences] = family
         results.append(
