@@ -7,10 +7,18 @@ from typing import TYPE_CHECKING, Any
 # NumPy and Numba out of `allkin --help`. A name must differ from every module's in this package.
 _EXPORTS = {
     "AllkinError": "allkin.align.errors",
+    "run": "allkin.jobs",
+    "remove": "allkin.jobs",
+    "Results": "allkin.results",
+    "status": "allkin.activity",
 }
 
 if TYPE_CHECKING:
+    from allkin.activity import status as status
     from allkin.align.errors import AllkinError as AllkinError
+    from allkin.jobs import remove as remove
+    from allkin.jobs import run as run
+    from allkin.results import Results as Results
 
 __all__ = list(_EXPORTS)
 

@@ -11,7 +11,11 @@ from allkin import logs
 from allkin.align.errors import AllkinError
 
 # Each command is the attribute of that name in a module of allkin.commands. In workflow order.
-COMMANDS: dict[str, str] = {}
+COMMANDS: dict[str, str] = {
+    "run": "run",
+    "status": "status",
+    "remove": "run",
+}
 
 DATA_ERROR = 1
 INTERRUPTED = 130

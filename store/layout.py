@@ -60,7 +60,7 @@ class Layout:
         return self.releases / f"{release:06}.json"
 
     def family_cache(self, release: int) -> Path:
-        return self.store / f"families-{release:06}.npz"
+        return self.store / f"components-{release:06}.bin"
 
     def newest_release(self) -> int:
         """Its number, or 0 before the first."""

@@ -31,7 +31,7 @@ from allkin.store.layout import FORMAT, Layout
 from allkin.store.manifest import Manifest
 from allkin.store.pair_index import extend_index
 from allkin.store.release import Release
-from allkin.store.settings import Settings
+from allkin.store.settings import FIRST_PASS_SHARE, Settings
 from allkin.store.tables import ASSIGNMENT, FAMILY_CHANGE, GrowingTables
 from allkin.store.tables import MEMBER as MEMBER
 
@@ -198,7 +198,7 @@ class Project:
             rows=self._tables.sync(),
             state={},
             created=datetime.now(UTC).isoformat(timespec="seconds"),
-            **{"stages": self.state.get("stages", {})} | facts,
+            **facts,
         )
         manifest.write(self.layout.manifest(manifest.number))
         self.layout.change.unlink()
@@ -227,6 +227,8 @@ def _is_empty(layout: Layout) -> bool:
 def _settle(layout: Layout, options: dict[str, Any]) -> Settings:
     """The project's settings, which are open to change only while it holds nothing."""
     stored = layout.stored_options() if layout.description.exists() else {}
+    if _is_empty(layout) and "min_score" in options:
+        stored["first_pass_score"] = FIRST_PASS_SHARE * options["min_score"]
     settings = Settings.from_options(stored | options)
     if _is_empty(layout):
         write_json(layout.description, {"format": FORMAT, "settings": settings.options()}, 2)

@@ -9,6 +9,7 @@ from allkin.align.errors import AllkinError
 from allkin.align.pairs import PairRule
 
 METHODS = ("fast", "paper", "exhaustive")
+FIRST_PASS_SHARE = 0.75  # of min_score, as in OMA
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ _LEAST = {
     "tolerance": 0,
     "batch_residues": 1,
     "first_pass_score": 1,
-    "min_score": 0,
+    "min_score": 2,
     "min_span": 0,
     "min_span_fraction": 0,
 }

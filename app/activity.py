@@ -1,0 +1,99 @@
+"""What a project is doing, as any process on any host can tell from its folder."""
+
+import socket
+import time
+from datetime import timedelta
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from allkin.store import lock
+from allkin.store.files import read_json
+from allkin.store.layout import Layout
+from allkin.store.manifest import Manifest
+
+# Some cluster file systems keep locks to one node. There a fresh status.json shows a live run.
+_FRESH_SECONDS = 30
+
+IDLE: dict[str, Any] = {
+    "stage": None,
+    "done": None,
+    "total": None,
+    "rate": None,
+    "seconds_left": None,
+    "workers": [],
+    "oldest_task": None,
+}
+
+
+def status(folder: str | PathLike[str]) -> dict[str, Any]:
+    """A project's state, newest release, open change, progress and workers.
+
+    The state is "running", "idle" (a service with no work), "interrupted", "finished" or "empty".
+    `done`, `total` and `rate` (a second) are in cells of the alignment matrix and, like
+    `seconds_left`, refer to the current stage.
+    """
+    layout = Layout(Path(folder))
+    method = layout.stored_options()["method"]
+    change = _read(layout.change)
+    newest = layout.newest_release()
+    if change and change["number"] <= newest:
+        change = {}
+    written = _read(layout.status)
+    alive = lock.is_held(layout.lock) or (
+        written.get("host") not in (None, socket.gethostname())
+        and not written["ended"]
+        and time.time() - written["time"] < _FRESH_SECONDS
+    )
+    if alive:
+        state = "idle" if written and not written["stage"] and not written["ended"] else "running"
+    elif change or written.get("stage"):
+        state = "interrupted"
+    else:
+        state = "finished" if newest else "empty"
+    progress = {key: written.get(key, value) for key, value in IDLE.items()}
+    return {
+        "state": state,
+        "process": f"process {written['pid']} on {written['host']}" if alive and written else None,
+        "method": method,
+        "release": describe_release(Manifest.read(layout.manifest(newest))) if newest else None,
+        "change": {key: change[key] for key in ("added", "removed")} if change else None,
+        **(
+            progress if alive else IDLE | {key: progress[key] for key in ("stage", "done", "total")}
+        ),
+    }
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return read_json(path)
+    except FileNotFoundError:
+        return {}
+
+
+def describe_release(manifest: Manifest) -> dict[str, Any]:
+    return {
+        "number": manifest.number,
+        "created": manifest.created,
+        "genomes": len(manifest.genomes),
+        "added": manifest.added,
+        "removed": manifest.removed,
+    }
+
+
+def describe_progress(facts: dict[str, Any]) -> str:
+    words = []
+    if facts["total"]:
+        words.append(f"{facts['done'] / facts['total']:.0%}")
+    if facts["rate"]:
+        words.append(f"{facts['rate'] / 1e9:,.1f} billion cells/s")
+        words.append(f"{duration(facts['seconds_left'])} left")
+    return ", ".join(words)
+
+
+def duration(seconds: float) -> str:
+    return str(timedelta(seconds=round(min(seconds, 1e9))))
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

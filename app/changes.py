@@ -1,0 +1,187 @@
+"""Takes a project through a change: store the genomes, align, find families, publish a release."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from importlib import import_module
+from importlib.metadata import version
+from os import PathLike
+from platform import python_version
+from typing import Any
+
+import numba
+import numpy as np
+import structlog
+from numpy.typing import NDArray
+
+from allkin.align.errors import AllkinError
+from allkin.allocation import default_memory
+from allkin.families.record import CHANGE, Families
+from allkin.families.settings import FamilySettings
+from allkin.families.update import update_families
+from allkin.master.dispatcher import Dispatcher
+from allkin.monitor import Monitor
+from allkin.results_folder import is_current, write_results
+from allkin.staffing import Staffing
+from allkin.store.files import replacing
+from allkin.store.genome import Genome
+from allkin.store.project import Project
+from allkin.store.release import Release
+from allkin.workforce import workforce
+
+log = structlog.get_logger()
+
+
+class Editor:
+    """A locked project, with its progress on show and with workers once it needs them."""
+
+    @classmethod
+    @contextmanager
+    def open(
+        cls, folder: str | PathLike[str], staffing: Staffing, memory: int | None, **settings: Any
+    ) -> Iterator[Editor]:
+        with (
+            Project.open(folder, **settings) as project,
+            Monitor(project.layout.status) as monitor,
+            ExitStack() as workers,
+        ):
+            yield cls(project, staffing, memory or default_memory(), monitor, workers)
+
+    def __init__(
+        self,
+        project: Project,
+        staffing: Staffing,
+        memory: int,
+        monitor: Monitor,
+        workers: ExitStack,
+    ) -> None:
+        self.project = project
+        self.monitor = monitor
+        self._staffing = staffing
+        self._memory = memory
+        self._workers = workers
+        self._executor: Dispatcher | None = None
+
+    def news(self, genomes: Iterable[Genome], *, replace: bool) -> list[Genome]:
+        """The genomes that the project, with its open change, does not have as they are."""
+        known = self.project.draft.genomes_by_name
+        news = [g for g in genomes if g.name not in known or known[g.name].checksum != g.checksum]
+        if not replace and (clashes := [genome for genome in news if genome.name in known]):
+            raise AllkinError(
+                "\n".join(
+                    f"{genome.source}: the project has a genome {genome.name} with other content. "
+                    "Ask to replace it (--replace), or give this one another name."
+                    for genome in clashes
+                )
+            )
+        return news
+
+    def begin(self, add: Sequence[Genome] = (), remove: Iterable[str] = ()) -> None:
+        """Open a change. A genome that is added takes the place of any of its name."""
+        self.monitor.report("store")
+        replaced = self.project.release.genomes_by_name.keys() & {genome.name for genome in add}
+        self.project.begin(add, [*remove, *replaced])
+
+    def hire(self) -> Dispatcher:
+        if self._executor is None:
+            self.monitor.report("start")
+            self._executor = self._workers.enter_context(
+                workforce(
+                    self.project.scoring,
+                    self.project.settings.rule,
+                    exact=self.project.settings.method != "fast",
+                    staffing=self._staffing,
+                    folder=self.project.layout.root,
+                    name_sequences=self._name_sequences,
+                )
+            )
+            self.monitor.roster = self._executor.roster
+        return self._executor
+
+    def dismiss(self) -> None:
+        self.monitor.roster = dict
+        self._executor = None
+        self._workers.close()
+
+    def finish(self, *, dismiss: bool = False, **family_options: Any) -> Release:
+        """Complete the open change. With `dismiss`, workers leave once the alignments are done."""
+        project = self.project
+        if project.draft.manifest.added:
+            import_module("allkin.master.methods").compute(
+                project, self.hire(), lambda at: self.monitor.report(at.stage, at.done, at.total)
+            )
+        if dismiss:
+            self.dismiss()
+
+        self.monitor.report("families")
+        started = time.monotonic()
+        settings = FamilySettings(**project.release.manifest.family_settings | family_options)
+        families = update_families(
+            project.proteins(),
+            project.draft.lengths,
+            project.scan_pairs,
+            settings,
+            _families_of(project.release),
+            threads=self._staffing.local_threads,
+            memory=self._memory,
+            scratch=project.scratch,
+        )
+        project.set_families(families.family, families.changes)
+        with replacing(project.layout.family_cache(project.draft.number)) as draft:
+            families.digests.astype("<i8").tofile(draft)
+
+        seconds = round(time.monotonic() - started, 3)
+        release = project.commit(
+            stages=project.state.get("stages", {}) | {"families": {"seconds": seconds}},
+            family_settings=asdict(settings),
+            family_counts=families.counts(),
+            versions={
+                "allkin": version("allkin"),
+                "python": python_version(),
+                "numpy": np.__version__,
+                "numba": numba.__version__,
+            },
+        )
+        log.info("Published", release=release.number, genomes=len(release.genomes))
+        return release
+
+    def update_results(self) -> None:
+        release = self.project.release
+        if not is_current(release):
+            self.monitor.report("results")
+            write_results(release, threads=self._staffing.local_threads, memory=self._memory)
+
+    def _name_sequences(self, sequences: NDArray[np.int32]) -> list[tuple[str, str]]:
+        draft = self.project.draft
+        _, proteins = draft.proteins_by_sequence.join(sequences)
+        genomes = [draft.genome_of(protein).name for protein in proteins.tolist()]
+        return list(zip(genomes, draft.protein_names(proteins), strict=True))
+
+
+def _families_of(release: Release) -> Families | None:
+    """What the next change builds on. Without the cache, every component is clustered again."""
+    if not release.number:
+        return None
+    proteins = release.proteins()
+    family = release.family[proteins["id"]]
+    sequence_family = np.zeros(len(release.lengths), np.int32)
+    sequence_family[proteins["sequence"]] = family
+    cache = release.layout.family_cache(release.number)
+    return Families(
+        proteins=proteins["id"],
+        family=family,
+        changes=np.empty(0, CHANGE),
+        last_number=max(
+            (int(rows["family"].max()) for rows in release.tables.scan("families")), default=0
+        ),
+        inflation=release.manifest.family_settings["inflation"],
+        sequence_family=sequence_family,
+        digests=np.fromfile(cache, "<i8")
+        if cache.exists()
+        else np.zeros(len(release.lengths), int),
+        components_clustered=0,
+        components_reused=0,
+    )

@@ -1,0 +1,53 @@
+"""`allkin run` and `allkin remove`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from allkin.commands.input_options import input_options
+from allkin.commands.options import memory_option, project_argument
+from allkin.commands.settings_options import settings_options
+from allkin.commands.staffing_options import staffing_options
+from allkin.staffing import Staffing
+
+
+@click.command()
+@input_options
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    required=True,
+    type=click.Path(path_type=Path, file_okay=False),
+    help="The project folder. Results go to DIR/results.",
+)
+@click.option("--replace", is_flag=True, help="Replace known genomes whose content has changed.")
+@staffing_options
+@memory_option
+@settings_options
+def run(paths: tuple[Path, ...], output: Path, staffing: Staffing, **options: Any) -> None:
+    """Find the pairs and families of some proteomes.
+
+    PATHS are FASTA files, folders of them or sample sheets. The command creates the project in DIR,
+    resumes it after an interruption, or adds the genomes that it lacks. The options from --method
+    to --min-span-fraction are fixed when a project is created, and need not be repeated.
+    """
+    from allkin import jobs
+
+    click.echo(jobs.run(paths, output, **vars(staffing), **options))
+
+
+@click.command()
+@project_argument
+@click.argument("genomes", metavar="GENOME...", nargs=-1, required=True)
+@staffing_options
+@memory_option
+def remove(folder: Path, genomes: tuple[str, ...], staffing: Staffing, memory: int | None) -> None:
+    """Take genomes out of a project.
+
+    Every other protein keeps its pairs. Earlier releases still hold the genomes.
+    """
+    from allkin import jobs
+
+    click.echo(jobs.remove(folder, genomes, memory=memory, **vars(staffing)))

@@ -1,0 +1,124 @@
+"""The jobs that change a project, for Python and for the command line."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from allkin.align.errors import AllkinError
+from allkin.changes import Editor
+from allkin.families.settings import FamilySettings
+from allkin.formats.inputs import read_genomes
+from allkin.formats.limits import MAX_LENGTH
+from allkin.results import Results
+from allkin.results_folder import is_current
+from allkin.staffing import Staffing
+from allkin.store.layout import Layout
+from allkin.store.release import Release
+
+log = structlog.get_logger()
+
+AnyPath = str | PathLike[str]
+
+
+def run(
+    paths: AnyPath | Iterable[AnyPath],
+    output: AnyPath,
+    *,
+    replace: bool = False,
+    isoforms: AnyPath | Iterable[AnyPath] = (),
+    max_length: int = MAX_LENGTH,
+    memory: int | None = None,
+    **options: Any,
+) -> Results:
+    """Create, resume or extend the project in `output`, and write its results.
+
+    `paths` are proteomes, folders of them or sample sheets. `memory` is in bytes. `options` are
+    those of `allkin run`, such as `threads=8`, `method="paper"` or `min_score=150`. A setting that
+    is left out comes from the project.
+
+    >>> pairs = pandas.DataFrame(allkin.run("examples/proteomes", "out").pairs())
+    """
+    staffing = take_staffing(options)
+    nothing = AllkinError(f"Name at least one proteome: {output} holds no project to resume.")
+    paths = listed(paths)
+    if not paths and not Layout(Path(output)).description.exists():
+        raise nothing
+    genomes = read_genomes(paths, isoforms=listed(isoforms), max_length=max_length) if paths else []
+    log.info("Read", genomes=len(genomes), proteins=sum(len(genome.ids) for genome in genomes))
+    with Editor.open(output, staffing, memory, **options) as editor:
+        genomes = editor.news(genomes, replace=replace)
+        _resume(editor, dismiss=not genomes)
+        if genomes:
+            editor.begin(genomes)
+            genomes.clear()  # the store has them now
+            editor.finish(dismiss=True)
+        if not editor.project.release.number:
+            raise nothing
+        editor.update_results()
+        return Results(output)
+
+
+def remove(
+    folder: AnyPath, genomes: str | Iterable[str], *, memory: int | None = None, **staffing: Any
+) -> Results:
+    """Take genomes out of a project, and write its results. Other proteins keep all their pairs."""
+    names = set(listed(genomes))
+    Layout(Path(folder)).stored_options()
+    with Editor.open(folder, Staffing(**staffing), memory) as editor:
+        project = editor.project
+        change = project.draft.manifest
+        # The same command may be repeated after an interruption.
+        if project.changing or not is_current(project.release):
+            names -= set(change.removed) - set(change.added)
+        for name in sorted(names):
+            project.draft.genome(name)
+        if project.changing and names & set(change.added):
+            # Nobody wants this change's work on these genomes, and they may be why it failed.
+            others = [project.draft.read_genome(name) for name in set(change.added) - names]
+            project.abandon()
+            names = names & project.release.genomes_by_name.keys() | set(change.removed)
+            if others or names or not project.release.number:
+                editor.begin(others, names)
+        else:
+            _resume(editor, dismiss=True)
+            if names:
+                editor.begin(remove=names)
+        if project.changing:
+            editor.finish(dismiss=True)
+        editor.update_results()
+        return Results(folder)
+
+
+def recluster(
+    folder: AnyPath, settings: dict[str, Any], *, threads: int | None, memory: int | None
+) -> Release:
+    """Publish a release whose families have these settings, which later changes keep."""
+    Release.open(folder)
+    with Editor.open(folder, Staffing(threads=threads), memory) as editor:
+        current = editor.project.release.manifest.family_settings
+        wanted = asdict(FamilySettings(**current | settings))
+        if not editor.project.changing and wanted != current:
+            editor.begin()
+        if editor.project.changing:
+            editor.finish(dismiss=True, **wanted)
+        editor.update_results()
+        return editor.project.release
+
+
+def _resume(editor: Editor, *, dismiss: bool) -> None:
+    if editor.project.changing:
+        log.info("Resuming", release=editor.project.draft.number)
+        editor.finish(dismiss=dismiss)
+
+
+def take_staffing(options: dict[str, Any]) -> Staffing:
+    """Move the options about workers out of `options`."""
+    return Staffing(**{f.name: options.pop(f.name) for f in fields(Staffing) if f.name in options})
+
+
+def listed(one_or_more: Any) -> list[Any]:
+    return [one_or_more] if isinstance(one_or_more, str | PathLike) else list(one_or_more)

@@ -1,0 +1,86 @@
+"""DIR/results: the tables, summary and report of one release."""
+
+import json
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import structlog
+
+from allkin.families.tables import write_tables
+from allkin.store.files import put_in_place
+from allkin.store.pair_table import write_clusters, write_pairs
+from allkin.store.protein_pairs import protein_pairs
+from allkin.store.release import Release
+from allkin.summary import summarise
+
+log = structlog.get_logger()
+
+MOST_PAIR_ROWS = 50_000_000
+SUMMARY = "summary.json"
+PAIRS = "pairs.tsv.gz"
+
+
+def written_summary(release: Release) -> dict[str, Any] | None:
+    """The summary in the results folder, if it is this release's."""
+    try:
+        summary = json.loads((release.layout.results / SUMMARY).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    return summary if summary.get("release") == release.number else None
+
+
+def is_current(release: Release) -> bool:
+    summary = written_summary(release)
+    return bool(summary and all((release.layout.results / f).exists() for f in summary["files"]))
+
+
+def write_results(release: Release, *, threads: int, memory: int) -> None:
+    """The summary goes first and comes back last: while it is there, all files are its own."""
+    started = time.monotonic()
+    folder = release.layout.results
+    draft = folder / ".draft"
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    try:
+        summary = summarise(release)
+        if summary["counts"]["pairs"] <= MOST_PAIR_ROWS:
+            write_pairs(release, protein_pairs(release, memory=memory), draft / PAIRS, threads)
+        else:
+            log.warning(
+                f"{PAIRS} is left out, as it would have {summary['counts']['pairs']:,} rows. "
+                "`allkin export --format pairs` writes it."
+            )
+        write_clusters(release, draft / "clusters.tsv.gz", threads)
+        _write_families(release, draft)
+
+        summary["files"] = sorted(path.name for path in draft.iterdir())
+        summary["stages"] |= {"results": {"seconds": round(time.monotonic() - started, 3)}}
+        (draft / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n")
+        for name in (SUMMARY, PAIRS):
+            (folder / name).unlink(missing_ok=True)
+        for name in (*summary["files"], SUMMARY):
+            put_in_place(draft / name, folder / name)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _write_families(release: Release, folder: Path) -> None:
+    genomes, order = release.genomes, release.protein_order
+    write_tables(
+        folder,
+        release.family[order],
+        [genome.name for genome in genomes],
+        np.repeat(np.arange(len(genomes)), [genome.protein_count for genome in genomes]),
+        release.protein_names(order),
+        (
+            (genome.name, protein, reason)
+            for genome in genomes
+            if genome.excluded_count
+            for protein, reason in release.details(genome).excluded.items()
+        ),
+        release.family_changes,
+        release.manifest.family_settings["missing"],
+    )

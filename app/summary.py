@@ -1,0 +1,50 @@
+"""A release in figures: the content of summary.json."""
+
+from typing import Any
+
+import numpy as np
+
+from allkin.store.catalogue import StoredGenome
+from allkin.store.protein_pairs import count_protein_pairs
+from allkin.store.release import Release
+
+
+def describe_genome(genome: StoredGenome) -> dict[str, Any]:
+    return {
+        "name": genome.name,
+        "proteins": genome.protein_count,
+        "residues": genome.residues,
+        "excluded": genome.excluded_count,
+        "notes": genome.notes,
+        "source": genome.source,
+        "checksum": genome.checksum,
+    }
+
+
+def summarise(release: Release) -> dict[str, Any]:
+    """`stages` is the work of the change that made this release."""
+    manifest, genomes, members = release.manifest, release.genomes, release.members()
+    live = release.copy_counts > 0
+    return {
+        "release": release.number,
+        "created": manifest.created,
+        "added": manifest.added,
+        "removed": manifest.removed,
+        "versions": manifest.versions,
+        "parameters": release.settings.options(),
+        "family_parameters": manifest.family_settings,
+        "counts": {
+            "genomes": len(genomes),
+            "proteins": sum(genome.protein_count for genome in genomes),
+            "excluded_proteins": sum(genome.excluded_count for genome in genomes),
+            "residues": sum(genome.residues for genome in genomes),
+            "sequences": int(live.sum()),
+            "clusters": int(
+                np.count_nonzero(np.bincount(members["cluster"], live[members["sequence"]]))
+            ),
+            **count_protein_pairs(release),
+            **manifest.family_counts,
+        },
+        "stages": dict(manifest.stages),
+        "genomes": [describe_genome(genome) for genome in genomes],
+    }
