@@ -11,11 +11,13 @@ _EXPORTS = {
     "remove": "allkin.jobs",
     "Results": "allkin.results",
     "status": "allkin.activity",
+    "export": "allkin.exporting",
 }
 
 if TYPE_CHECKING:
     from allkin.activity import status as status
     from allkin.align.errors import AllkinError as AllkinError
+    from allkin.exporting import export as export
     from allkin.jobs import remove as remove
     from allkin.jobs import run as run
     from allkin.results import Results as Results

@@ -15,6 +15,7 @@ COMMANDS: dict[str, str] = {
     "run": "run",
     "status": "status",
     "remove": "run",
+    "export": "export",
 }
 
 DATA_ERROR = 1

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, fields
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from allkin.changes import Editor
 from allkin.families.settings import FamilySettings
 from allkin.formats.inputs import read_genomes
 from allkin.formats.limits import MAX_LENGTH
+from allkin.paths import AnyPath, listed
 from allkin.results import Results
 from allkin.results_folder import is_current
 from allkin.staffing import Staffing
@@ -20,8 +20,6 @@ from allkin.store.layout import Layout
 from allkin.store.release import Release
 
 log = structlog.get_logger()
-
-AnyPath = str | PathLike[str]
 
 
 def run(
@@ -118,7 +116,3 @@ def _resume(editor: Editor, *, dismiss: bool) -> None:
 def take_staffing(options: dict[str, Any]) -> Staffing:
     """Move the options about workers out of `options`."""
     return Staffing(**{f.name: options.pop(f.name) for f in fields(Staffing) if f.name in options})
-
-
-def listed(one_or_more: Any) -> list[Any]:
-    return [one_or_more] if isinstance(one_or_more, str | PathLike) else list(one_or_more)

@@ -1,7 +1,8 @@
-"""Reading one proteome from a FASTA file."""
+"""One proteome as a FASTA file."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -105,6 +106,16 @@ def exclude(genome: Genome, reasons: dict[str, str]) -> Genome:
         genome.excluded | reasons,
         genome.notes,
     )
+
+
+def genome_headers(genome: Genome) -> list[str]:
+    return [" ".join(words).rstrip() for words in zip(genome.ids, genome.descriptions, strict=True)]
+
+
+def write_fasta(path: Path, headers: Iterable[str], letters: Iterable[bytes]) -> None:
+    with path.open("wb") as file:
+        for header, residues in zip(headers, letters, strict=True):
+            file.write(b">%b\n%b\n" % (header.encode(), residues))
 
 
 def _is_nucleotides(letters: bytes) -> bool:

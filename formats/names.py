@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from allkin.formats.faults import Fault, InputError
@@ -52,3 +54,18 @@ def check_name(name: str, file: str = "genome name", line: int | None = None) ->
         return
     problem = f"the genome name {name[:MAX_NAME_BYTES]!r} {problem}"
     raise InputError([Fault(file, problem, "Give the genome another name", line)])
+
+
+def restricted_names(names: Sequence[str], forbidden: str) -> list[str]:
+    """The names with `_` for each match of a pattern, for tools that are stricter than allkin.
+
+    Names that then coincide, even if only on a file system that ignores case, get a number.
+    """
+    plain = [re.sub(forbidden, "_", name) for name in names]
+    taken: set[str] = set()
+    # Names that need no change choose first.
+    for position in sorted(range(len(names)), key=lambda k: plain[k] != names[k]):
+        candidates = chain([plain[position]], (f"{plain[position]}_{k}" for k in count(2)))
+        plain[position] = next(name for name in candidates if name.casefold() not in taken)
+        taken.add(plain[position].casefold())
+    return plain

@@ -1,9 +1,11 @@
-"""The text of a file, whatever its compression and line ends."""
+"""Text files, whatever their compression and line ends."""
 
 import io
 import os
 from pathlib import Path
+from typing import BinaryIO
 
+from isal import igzip
 from xopen import xopen
 
 from allkin.formats.faults import Fault, InputError, TooLarge
@@ -31,3 +33,14 @@ def read_text(path: Path, *, label: str | None = None, max_bytes: int | None = N
         problem = f"more than {max_bytes:,} bytes after decompression"
         raise TooLarge([Fault(label, problem, "Send one genome a file, or raise the limit")])
     return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
+
+
+def open_output(path: Path) -> BinaryIO:
+    """The suffix chooses the compression."""
+    return xopen(path, "wb", compresslevel=1, threads=0)
+
+
+def append_gzip(path: Path, text: bytes | memoryview) -> None:
+    """Add a gzip member. No file stays open, so thousands can grow side by side."""
+    with path.open("ab") as file:
+        file.write(igzip.compress(text, 1, mtime=0))

@@ -39,3 +39,9 @@ memory_option = click.option(
     type=Size(LEAST_MEMORY),
     help="Memory to stay within, such as 8G.  [default: the memory allocated]",
 )
+
+release_option = click.option(
+    "--release", type=click.IntRange(min=1), help="Read this release.  [default: the newest]"
+)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")

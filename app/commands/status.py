@@ -8,14 +8,14 @@ from typing import Any
 import click
 
 from allkin import activity
-from allkin.commands.options import project_argument
+from allkin.commands.options import json_option, project_argument
 
 _NAMES_SHOWN = 5
 
 
 @click.command()
 @project_argument
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 def status(folder: Path, as_json: bool) -> None:
     """Show a project's progress, also while it runs."""
     facts = activity.status(folder)

@@ -1,0 +1,49 @@
+"""Writing where the user says: all or nothing, and never over a project's own files."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from allkin.align.errors import AllkinError
+from allkin.store.files import put_in_place
+from allkin.store.layout import Layout
+
+EXPORTS = "exports"
+REPORT = "report.html"
+
+
+@contextmanager
+def drafting(path: Path, layout: Layout, *, is_folder: bool = False) -> Iterator[Path]:
+    """Yield a draft with the same name, which takes the place of `path` if the block succeeds."""
+    if not is_folder and (path.is_char_device() or path.is_fifo() or _is_descriptor(path)):
+        yield path
+        return
+    target = path.resolve()
+    _refuse_losses(path, target, layout, is_folder)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".allkin-draft-", dir=target.parent) as scratch:
+        draft = Path(scratch) / path.name if path.name else Path(scratch) / target.name
+        if is_folder:
+            draft.mkdir()
+        yield draft
+        put_in_place(draft, target)
+
+
+def _is_descriptor(path: Path) -> bool:
+    """A shell may have pointed it at a regular file, which must be written and not replaced."""
+    return path == Path("/dev/stdout") or path.parent == Path("/dev/fd")
+
+
+def _refuse_losses(path: Path, target: Path, layout: Layout, is_folder: bool) -> None:
+    root, results = layout.root.resolve(), layout.results.resolve()
+    own = target.exists() and target.parent in (root, results) and target != results / REPORT
+    if target.is_relative_to(layout.store.resolve()) or (own and target.is_file()):
+        raise AllkinError(f"{path} is in the way of the project's own files. Write elsewhere.")
+    if is_folder and target.exists() and (target.is_file() or any(target.iterdir())):
+        # Another tool may have put days of work into an earlier export.
+        raise AllkinError(
+            f"{path} exists and is not an empty folder. Remove it, or write elsewhere."
+        )
+    if not is_folder and target.is_dir():
+        raise AllkinError(f"{path} is a folder. Name a file to write.")
