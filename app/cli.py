@@ -14,6 +14,7 @@ from allkin.align.errors import AllkinError
 COMMANDS: dict[str, str] = {
     "run": "run",
     "status": "status",
+    "worker": "worker",
     "remove": "run",
     "export": "export",
 }

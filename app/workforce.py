@@ -14,8 +14,9 @@ from allkin.align.pairs import PairRule
 from allkin.align.scoring import Scoring
 from allkin.master.dispatcher import Dispatcher
 from allkin.master.results import TaskFailedError
-from allkin.protocol.connection import IN_PROCESS
-from allkin.protocol.messages import Welcome
+from allkin.protocol.connection import IN_PROCESS, Connection
+from allkin.protocol.listener import listening
+from allkin.protocol.messages import LOCAL_WORKER, Welcome
 from allkin.protocol.sockets import master_sockets
 from allkin.staffing import Staffing
 from allkin.worker.runner import AlignerFactory, Aligns, prepare
@@ -53,7 +54,21 @@ def workforce(
         tasks, broadcasts = map(stack.enter_context, master_sockets(context))
         tasks.bind(IN_PROCESS.tasks)
         broadcasts.bind(IN_PROCESS.broadcasts)
+        if bind := staffing.bind_address:
+            door = listening(
+                tasks,
+                broadcasts,
+                bind=bind,
+                advertise=staffing.advertised_address,
+                key_file=folder / "master.key",
+                connection_file=Path(staffing.connection_file or folder / "connect.json"),
+            )
+            connection = stack.enter_context(door)
         dispatcher = stack.enter_context(Dispatcher(tasks, broadcasts, welcome))
+        if staffing.on_dask:
+            stack.enter_context(
+                _on_dask(dispatcher, staffing, folder, connection, welcome, factory)
+            )
         if staffing.local_workers:
             # Compiling here and not in a worker's thread lets Ctrl-C interrupt it.
             aligner = prepare(factory, welcome)
@@ -66,10 +81,34 @@ def workforce(
 
 
 @contextmanager
+def _on_dask(
+    dispatcher: Dispatcher,
+    staffing: Staffing,
+    folder: Path,
+    connection: Connection,
+    welcome: Welcome,
+    factory: AlignerFactory,
+) -> Iterator[None]:
+    try:
+        from allkin.dask_clusters import dask_client
+        from allkin.dask_workers import DaskPairs, Resident
+    except ModuleNotFoundError as error:
+        raise AllkinError(
+            f"--cluster and --dask need {error.name}. Install allkin with its `cluster` extra."
+        ) from error
+    with (
+        dask_client(staffing, folder / "cluster", dispatcher.abort) as client,
+        DaskPairs(client, Resident(connection, welcome, factory), dispatcher.deliver) as pairs,
+    ):
+        dispatcher.pair_runner = pairs
+        yield
+
+
+@contextmanager
 def _local_worker(
     context: zmq.Context, dispatcher: Dispatcher, threads: int, aligner: Aligns
 ) -> Iterator[None]:
-    worker = Worker("local", threads, lambda *_, **__: aligner)
+    worker = Worker(LOCAL_WORKER, threads, lambda *_, **__: aligner)
 
     def serve() -> None:
         try:

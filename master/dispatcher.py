@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import count, islice
 from queue import SimpleQueue
-from typing import Self
+from typing import Protocol, Self
 
 import zmq
 
@@ -15,16 +15,25 @@ from allkin.align.pairs import Found
 from allkin.master.roster import Job
 from allkin.master.switchboard import Switchboard
 from allkin.protocol.messages import Welcome
-from allkin.protocol.tasks import Block, Task
+from allkin.protocol.tasks import Block, PairTask, Task
 
 # Tasks drawn ahead of their results. They feed the workers while the caller is busy.
 TASKS_PER_SLOT = 8
+
+
+class PairRunner(Protocol):
+    """Something other than the scheduler that runs pair tasks, and hands outcomes to `deliver`."""
+
+    def submit(self, ticket: int, task: PairTask) -> None: ...
+
+    def withdraw(self, tickets: list[int]) -> None: ...
 
 
 class Dispatcher:
     """An Executor, from entering to leaving its `with` block. Threads may share it."""
 
     def __init__(self, tasks: zmq.Socket, broadcasts: zmq.Socket, welcome: Welcome) -> None:
+        self.pair_runner: PairRunner | None = None
         self._switchboard = Switchboard(tasks, broadcasts, welcome, self.deliver)
         self._post = self._switchboard.mailbox.put
         self._thread = threading.Thread(target=self._serve, name="switchboard", daemon=True)
@@ -86,12 +95,17 @@ class Dispatcher:
             self.deliver(ticket, self._error)
 
     def _submit(self, ticket: int, task: Task) -> None:
-        self._post(partial(self._switchboard.scheduler.submit, Job(ticket, task)))
+        if self.pair_runner and isinstance(task, PairTask):
+            self.pair_runner.submit(ticket, task)
+        else:
+            self._post(partial(self._switchboard.scheduler.submit, Job(ticket, task)))
 
     def _withdraw(self, tickets: list[int]) -> None:
         for ticket in tickets:
             self._awaited.pop(ticket, None)
         self._post(partial(self._switchboard.scheduler.withdraw, tickets))
+        if self.pair_runner:
+            self.pair_runner.withdraw(tickets)
 
     def _serve(self) -> None:
         try:

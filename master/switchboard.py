@@ -13,6 +13,7 @@ from allkin.master.roster import Job, Member, describe
 from allkin.master.scheduler import GiveUp, Scheduler, Send, TakeBack
 from allkin.protocol import messages
 from allkin.protocol.codec import ProtocolError, VersionError, decode, encode
+from allkin.protocol.limits import MOST_THREADS
 from allkin.protocol.sockets import Mailbox, Pulse, waiting_messages
 from allkin.protocol.tasks import Block, PairTask, Span
 
@@ -20,7 +21,6 @@ log = structlog.get_logger()
 
 SILENT_BEATS_UNTIL_LOST = 30
 _BEATS_BETWEEN_WARNINGS = 60
-_MOST_THREADS = 4096
 _FAREWELL_MILLISECONDS = 1000
 
 
@@ -117,7 +117,7 @@ class Switchboard:
             )
             self._send(route, encode(messages.Dismissal(reason)))
             raise ProtocolError(reason)
-        if hello.threads > _MOST_THREADS or not hello.name.isprintable():
+        if hello.threads > MOST_THREADS or not hello.name.isprintable():
             raise ProtocolError("A worker gave an impossible name or number of threads.")
         member = self.scheduler.members.get(route)
         if member is None:
@@ -128,12 +128,15 @@ class Switchboard:
             member.threads = hello.threads
             self.slots += member.threads
             self.roster = describe(self.scheduler.members.values(), time.monotonic())
-            log.debug("worker joined", worker=member.name, threads=member.threads)
+            if member.name != messages.LOCAL_WORKER:
+                log.info("worker joined", worker=member.name, threads=member.threads)
 
     def _handle(self, member: Member, message: messages.Message) -> None:
         match message:
             case messages.Result(ticket=ticket) if ticket in member.leases:
                 self._collect(member, message)
+            case messages.Result():
+                log.debug("duplicate result ignored", worker=member.name)
             case messages.Failure(ticket, error) if ticket in member.leases:
                 self._fail(member, ticket, error)
             case messages.Returned(ticket) if ticket in member.leases:
@@ -141,7 +144,8 @@ class Switchboard:
             case messages.Fetch(name):
                 self._supply(member, name)
             case messages.Goodbye():
-                log.debug("worker left", worker=member.name, tasks=len(member.leases))
+                if member.name != messages.LOCAL_WORKER:
+                    log.info("worker left", worker=member.name, tasks=len(member.leases))
                 self._remove(member, blame=False)
             case _:
                 log.debug("message ignored", worker=member.name, kind=type(message).__name__)
@@ -158,6 +162,8 @@ class Switchboard:
             self._assemblies[member] = assembly
         elif self.scheduler.finish(member, piece.ticket, piece.seconds):
             self._deliver(piece.ticket, found)
+        else:
+            log.debug("duplicate result ignored", worker=member.name)
 
     def _fail(self, member: Member, ticket: int, error: str) -> None:
         log.warning("task failed", worker=member.name, error=error)

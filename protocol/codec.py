@@ -14,15 +14,8 @@ import numpy as np
 
 from allkin.align.errors import AllkinError
 from allkin.align.sequences import ALPHABET, Sequences
-from allkin.protocol.messages import (
-    LIMIT_TO_MASTER,
-    LIMIT_TO_WORKER,
-    PROTOCOL_VERSION,
-    Align,
-    Message,
-    Search,
-    ToMaster,
-)
+from allkin.protocol.limits import LIMIT_TO_MASTER, LIMIT_TO_WORKER
+from allkin.protocol.messages import PROTOCOL_VERSION, Align, Message, Search, ToMaster
 
 _KINDS = {kind.__name__: kind for kind in get_args(Message)}
 _LONGEST_TEXT = 10_000

@@ -11,6 +11,7 @@ from pathlib import Path
 import zmq
 
 from allkin.align.errors import AllkinError
+from allkin.protocol.address import Address
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,10 @@ class Connection:
             connection = cls(**json.loads(path.read_bytes()))
             for key in (connection.master_public_key, connection.worker_secret_key):
                 public_key(key)
-        except (ValueError, TypeError, AttributeError, zmq.ZMQError) as error:
+            for endpoint in (connection.tasks, connection.broadcasts):
+                if endpoint != f"tcp://{Address.parse(endpoint)}":
+                    raise ValueError(endpoint)
+        except (ValueError, TypeError, AttributeError, zmq.ZMQError, AllkinError) as error:
             raise AllkinError(
                 f"{path} is not a connection file. Use the one that `allkin run --listen` wrote."
             ) from error

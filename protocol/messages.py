@@ -12,15 +12,13 @@ import numpy as np
 
 from allkin.align.pairs import PAIR, PairRule
 from allkin.align.sequences import Sequences
+from allkin.protocol.limits import LIMIT_TO_MASTER
 from allkin.protocol.tasks import PairTask
 
 PROTOCOL_VERSION = 1
 RELEASE = version("allkin")
 HEARTBEAT_SECONDS = 1.0
-
-# Bytes in one message. A larger result travels in pieces.
-LIMIT_TO_MASTER = 4 << 20
-LIMIT_TO_WORKER = 1 << 30
+LOCAL_WORKER = "local"  # the name of every worker in the master's own process
 ROWS_IN_PIECE = LIMIT_TO_MASTER // 2 // PAIR.itemsize
 
 Positions = Annotated[np.ndarray, np.dtype("<i4")]

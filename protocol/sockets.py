@@ -10,7 +10,8 @@ from typing import Generic, TypeVar
 import zmq
 
 from allkin.protocol.connection import Connection, public_key
-from allkin.protocol.messages import HEARTBEAT_SECONDS, LIMIT_TO_MASTER, LIMIT_TO_WORKER
+from allkin.protocol.limits import LIMIT_TO_MASTER, LIMIT_TO_WORKER
+from allkin.protocol.messages import HEARTBEAT_SECONDS
 
 Item = TypeVar("Item")
 

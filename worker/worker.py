@@ -36,7 +36,7 @@ class Worker:
         self._aligner: Aligns | None = None
         self._session = 0
         self._busy = 0
-        self._silent_beats = 0
+        self._silent_beats = 1  # 0 means that the master spoke since the last beat
         self._open = True
 
     def stop(self) -> None:
@@ -64,9 +64,9 @@ class Worker:
             self._socket.connect(connection.tasks)
             while self._open:
                 if pulse.beats():
-                    self._silent_beats += 1
                     if gives_up(self._silent_beats):
                         return False
+                    self._silent_beats += 1
                     self._say_hello()
                 ready = dict(poller.poll(pulse.milliseconds_left))
                 if refusals in ready:

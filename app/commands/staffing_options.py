@@ -8,14 +8,22 @@ from typing import Any
 import click
 
 from allkin.align.errors import AllkinError
-from allkin.staffing import ENGINES, Staffing
+from allkin.protocol.limits import MOST_THREADS
+from allkin.staffing import CLUSTERS, ENGINES, Staffing
 
 threads_option = click.option(
     "--threads",
-    type=click.IntRange(min=1),
+    type=click.IntRange(1, MOST_THREADS),
     metavar="N",
     help="Threads on this machine.  [default: the cores allocated]",
 )
+
+
+def _job_options(context: click.Context, option: object, texts: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in text for text in texts):
+        raise click.BadParameter("write KEY=VALUE, as in cores=16")
+    return dict(text.split("=", 1) for text in texts)
+
 
 _OPTIONS = (
     threads_option,
@@ -23,7 +31,7 @@ _OPTIONS = (
         "--workers",
         type=click.IntRange(min=0),
         metavar="N",
-        help="Local workers that share the threads.  [default: 1]",
+        help="Local workers that share the threads.  [default: 1, or 0 on a cluster]",
     ),
     click.option(
         "--engine",
@@ -32,6 +40,35 @@ _OPTIONS = (
         show_default=True,
         help="What computes the first pass. The results are the same.",
     ),
+    click.option(
+        "--listen",
+        metavar="HOST[:PORT]",
+        help="Accept remote workers here (0.0.0.0 for every interface), on PORT and PORT + 1.",
+    ),
+    click.option(
+        "--advertise",
+        metavar="HOST[:PORT]",
+        help="The address that workers dial.  [default: that of --listen, or this host's name]",
+    ),
+    click.option(
+        "--connection-file",
+        type=click.Path(dir_okay=False),
+        help="Where to write the file that workers need.  [default: DIR/connect.json]",
+    ),
+    click.option(
+        "--cluster", type=click.Choice(CLUSTERS), help="Submit workers to this batch system."
+    ),
+    click.option("--jobs", type=int, metavar="N", help="How many jobs --cluster keeps going."),
+    click.option(
+        "--job-option",
+        "job_options",
+        multiple=True,
+        callback=_job_options,
+        metavar="KEY=VALUE",
+        help="A dask-jobqueue setting, such as cores=16, memory=16GiB, walltime=04:00:00, "
+        "queue=long or account=lab. Repeatable.",
+    ),
+    click.option("--dask", metavar="ADDRESS", help="Use the workers of this Dask scheduler."),
 )
 
 

@@ -7,7 +7,7 @@ import pytest
 from net.toy import Toy, check_run, expected, pair_task, sequences, toy_workforce, whole
 
 from allkin.align.errors import AllkinError
-from allkin.protocol.messages import LIMIT_TO_MASTER
+from allkin.protocol.limits import LIMIT_TO_MASTER
 from allkin.protocol.tasks import Block, SearchTask
 
 

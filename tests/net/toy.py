@@ -1,5 +1,6 @@
 """An aligner that needs no kernels, with tasks for it: sequences pair if they start alike."""
 
+import os
 import time
 
 import numpy as np
@@ -93,3 +94,19 @@ def toy_workforce(folder, factory=Toy, **staffing):
         name_sequences=lambda ids: [("genome", f"protein{k}") for k in ids],
         factory=factory,
     )
+
+
+class Fatal(Toy):
+    """Its process dies of the pair task that starts at sequence 700."""
+
+    def align(self, sequences, first, second):
+        if sequences.ids[0] == 700:
+            os._exit(9)
+        return super().align(sequences, first, second)
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
