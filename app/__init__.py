@@ -12,6 +12,7 @@ _EXPORTS = {
     "Results": "allkin.results",
     "status": "allkin.activity",
     "export": "allkin.exporting",
+    "report": "allkin.reporting.page",
 }
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from allkin.exporting import export as export
     from allkin.jobs import remove as remove
     from allkin.jobs import run as run
+    from allkin.reporting.page import report as report
     from allkin.results import Results as Results
 
 __all__ = list(_EXPORTS)

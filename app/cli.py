@@ -17,6 +17,7 @@ COMMANDS: dict[str, str] = {
     "worker": "worker",
     "remove": "run",
     "export": "export",
+    "report": "report",
 }
 
 DATA_ERROR = 1

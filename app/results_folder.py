@@ -10,6 +10,8 @@ import numpy as np
 import structlog
 
 from allkin.families.tables import write_tables
+from allkin.outputs import REPORT
+from allkin.reporting.page import write_report
 from allkin.store.files import put_in_place
 from allkin.store.pair_table import write_clusters, write_pairs
 from allkin.store.protein_pairs import protein_pairs
@@ -55,6 +57,7 @@ def write_results(release: Release, *, threads: int, memory: int) -> None:
             )
         write_clusters(release, draft / "clusters.tsv.gz", threads)
         _write_families(release, draft)
+        write_report(release, summary, draft / REPORT)
 
         summary["files"] = sorted(path.name for path in draft.iterdir())
         summary["stages"] |= {"results": {"seconds": round(time.monotonic() - started, 3)}}

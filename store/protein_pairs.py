@@ -82,13 +82,17 @@ def _both_ways(pairs: Pairs) -> Pairs:
     return both
 
 
+def protein_pair_counts(copy_counts: NDArray[np.int64], pairs: Pairs) -> NDArray[np.int64]:
+    """How many pairs between proteins each of these pairs between sequences stands for."""
+    ones, others = copy_counts[pairs["first"]], copy_counts[pairs["second"]]
+    return np.where(pairs["first"] == pairs["second"], ones * (ones - 1) // 2, ones * others)
+
+
 def count_protein_pairs(release: Release) -> dict[str, int]:
     """How many rows the table of pairs has, and how many of them are biased."""
     counts = {"pairs": 0, "biased_pairs": 0}
     for pairs in release.scan_pairs():
-        ones, others = release.copy_counts[pairs["first"]], release.copy_counts[pairs["second"]]
-        rows = np.where(pairs["first"] == pairs["second"], ones * (ones - 1) // 2, ones * others)
-        rows *= pairs["kept"]
+        rows = protein_pair_counts(release.copy_counts, pairs) * pairs["kept"]
         counts["pairs"] += int(rows.sum())
         counts["biased_pairs"] += int(rows[pairs["biased"]].sum())
     return counts

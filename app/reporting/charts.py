@@ -1,0 +1,147 @@
+"""Charts as inline SVG. The page's style sheet colours them.
+
+A plotting library would take longer to import than a small run takes.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from markupsafe import Markup, escape
+from numpy.typing import ArrayLike, NDArray
+
+_WIDTH, _HEIGHT = 480, 290
+_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 466, 14, 240
+_LETTER = 6.4  # the mean width of a label's characters
+_LONGEST_LABEL = 28
+
+
+def short(number: float) -> str:
+    """Three digits at most, with a unit."""
+    for unit, size in (("P", 1e15), ("T", 1e12), ("G", 1e9), ("M", 1e6), ("k", 1e3)):
+        if number >= 0.9995 * size:
+            return f"{number / size:.3g}{unit}"
+    return f"{number:.3g}"
+
+
+class _Axis:
+    """Maps counts from 0 up to a round number onto the pixels from `start` to `stop`."""
+
+    def __init__(self, largest: float, start: float, stop: float, *, log: bool = False) -> None:
+        self._start, self._stop, self._log = start, stop, log
+        largest = max(largest, 1)
+        if log:
+            self.ticks = [10**k for k in range(math.ceil(math.log10(largest)) + 1)]
+        else:
+            power = 10 ** max(math.floor(math.log10(largest / 6)), 0)
+            step = next(k * power for k in (1, 2, 5, 10) if largest <= 6 * k * power)
+            self.ticks = [k * step for k in range(math.ceil(largest / step) + 1)]
+
+    def _scaled(self, value: float) -> float:
+        # On a log axis a count of 1 needs some height.
+        return math.log10(max(2 * value, 1)) if self._log else value
+
+    def __call__(self, value: float) -> float:
+        share = self._scaled(value) / self._scaled(self.ticks[-1])
+        return self._start + share * (self._stop - self._start)
+
+
+def _text(x: float, y: float, text: str, anchor: str = "middle", turn: int = 0) -> str:
+    place = f"translate({x:.1f} {y:.1f})" + (f" rotate({turn})" if turn else "")
+    return f'<text transform="{place}" text-anchor="{anchor}">{escape(text)}</text>'
+
+
+def _svg(width: float, height: float, label: str, parts: Sequence[str]) -> Markup:
+    size = f'viewBox="0 0 {width:.0f} {height:.0f}" width="{width:.0f}"'
+    return Markup(f'<svg {size} role="img" aria-label="{escape(label)}">{"".join(parts)}</svg>')
+
+
+def _framed(y: _Axis, x_title: str, y_title: str, marks: Sequence[str]) -> Markup:
+    parts = [
+        _text((_LEFT + _RIGHT) / 2, _HEIGHT - 8, x_title),
+        _text(12, (_TOP + _BOTTOM) / 2, y_title, turn=-90),
+        f'<path class="grid" d="M{_LEFT} {_BOTTOM}H{_RIGHT}"/>',
+    ]
+    for tick in y.ticks:
+        parts.append(f'<path class="grid" d="M{_LEFT} {y(tick):.1f}H{_RIGHT}"/>')
+        parts.append(_text(_LEFT - 6, y(tick) + 4, short(tick), "end"))
+    return _svg(_WIDTH, _HEIGHT, f"{y_title} by {x_title}", [*parts, *marks])
+
+
+def bars(
+    labels: Sequence[str],
+    counts: NDArray,
+    x_title: str,
+    y_title: str,
+    *,
+    log: bool = False,
+    label_edges: bool = False,
+) -> Markup:
+    """With `label_edges`, each label is the lower limit of its bar."""
+    y = _Axis(float(counts.max(initial=0)), _BOTTOM, _TOP, log=log)
+    step = min((_RIGHT - _LEFT) / max(len(labels), 1), 90)
+    every = math.ceil((max(map(len, labels), default=1) * _LETTER + 8) / step)
+    gap = step / 12 if step > 4 else 0
+    marks = []
+    for k, (label, count) in enumerate(zip(labels, counts.tolist(), strict=True)):
+        left, top = _LEFT + k * step, y(count)
+        marks.append(
+            f'<rect class="series0" x="{left + gap:.2f}" y="{top:.1f}" width="{step - 2 * gap:.2f}"'
+            f' height="{_BOTTOM - top:.1f}"><title>{"from " * label_edges}{escape(label)}:'
+            f" {count:,.0f}</title></rect>"
+        )
+        if k % every == 0:
+            marks.append(_text(left + (0 if label_edges else step / 2), _BOTTOM + 17, label))
+    return _framed(y, x_title, y_title, marks)
+
+
+def lines(xs: ArrayLike, series: Mapping[str, ArrayLike], x_title: str, y_title: str) -> Markup:
+    """Several series get a legend."""
+    points = np.asarray(xs).tolist()
+    x = _Axis(max(points), _LEFT, _RIGHT)
+    y = _Axis(max(float(np.max(values)) for values in series.values()), _BOTTOM, _TOP + 12)
+    marks = [_text(x(tick), _BOTTOM + 17, short(tick)) for tick in x.ticks]
+    for k, (name, values) in enumerate(series.items()):
+        places = [(x(a), y(b)) for a, b in zip(points, np.asarray(values).tolist(), strict=True)]
+        path = " ".join(f"{a:.1f},{b:.1f}" for a, b in places)
+        marks.append(f'<polyline class="series{k}" points="{path}"/>')
+        dots = places if len(places) <= 30 else []
+        if len(series) > 1:
+            dots.append((_LEFT + 6 + 140 * k, 9))
+            marks.append(_text(_LEFT + 14 + 140 * k, 13, name, "start"))
+        marks += [f'<circle class="series{k}" cx="{a:.1f}" cy="{b:.1f}" r="3"/>' for a, b in dots]
+    return _framed(y, x_title, y_title, marks)
+
+
+def heat_map(names: Sequence[str], shares: NDArray, label: str) -> Markup:
+    """A square matrix of values from 0 to 1, with a colour key. Large cells show their value."""
+    shown = [
+        name if len(name) <= _LONGEST_LABEL else f"{name[:13]}\N{HORIZONTAL ELLIPSIS}{name[-14:]}"
+        for name in names
+    ]
+    cell = min(max(800 // len(names), 12), 48)
+    margin = round(max(map(len, shown)) * _LETTER * 1.25) + 12
+    side = margin + cell * len(names)
+    safe = [str(escape(name)) for name in names]
+    parts = []
+    for row, values in enumerate(shares.tolist()):
+        top = margin + row * cell
+        parts.append(_text(margin - 5, top + cell / 2 + 4, shown[row], "end"))
+        parts.append(_text(top + cell / 2 + 4, margin - 5, shown[row], "start", -90))
+        for column, value in enumerate(values):
+            left = margin + column * cell
+            title = f"<title>{value:.0%} of {safe[row]} with {safe[column]}</title>"
+            parts.append(_shade(left, top, cell, value, title))
+            if cell >= 30:
+                number = _text(left + cell / 2, top + cell / 2 + 4, f"{value:.0%}")
+                parts.append(f'<g class="{"on-dark" if value > 0.65 else "on-light"}">{number}</g>')
+    for step in range(5):
+        top = margin + 19 * step
+        parts.append(_shade(side + 16, top, 19, 1 - step / 4))
+        parts.append(_text(side + 40, top + 14, f"{1 - step / 4:.0%}", "start"))
+    return _svg(side + 80, max(side, margin + 96), label, parts)
+
+
+def _shade(x: int, y: int, size: int, value: float, title: str = "") -> str:
+    box = f'x="{x}" y="{y}" width="{size - 1}" height="{size - 1}"'
+    return f'<rect class="shade" {box} opacity="{0.04 + 0.96 * value:.2f}">{title}</rect>'
