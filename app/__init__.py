@@ -13,12 +13,18 @@ _EXPORTS = {
     "status": "allkin.activity",
     "export": "allkin.exporting",
     "report": "allkin.reporting.page",
+    "find_families": "allkin.family_jobs",
+    "evaluate_families": "allkin.evaluation_jobs",
+    "fragment_proteomes": "allkin.evaluation_jobs",
 }
 
 if TYPE_CHECKING:
     from allkin.activity import status as status
     from allkin.align.errors import AllkinError as AllkinError
+    from allkin.evaluation_jobs import evaluate_families as evaluate_families
+    from allkin.evaluation_jobs import fragment_proteomes as fragment_proteomes
     from allkin.exporting import export as export
+    from allkin.family_jobs import find_families as find_families
     from allkin.jobs import remove as remove
     from allkin.jobs import run as run
     from allkin.reporting.page import report as report

@@ -19,14 +19,13 @@ from numpy.typing import NDArray
 
 from allkin.align.errors import AllkinError
 from allkin.allocation import default_memory
-from allkin.families.record import CHANGE, Families
+from allkin.families.record import Previous
 from allkin.families.settings import FamilySettings
 from allkin.families.update import update_families
 from allkin.master.dispatcher import Dispatcher
 from allkin.monitor import Monitor
 from allkin.results_folder import is_current, write_results
 from allkin.staffing import Staffing
-from allkin.store.files import replacing
 from allkin.store.genome import Genome
 from allkin.store.project import Project
 from allkin.store.release import Release
@@ -124,14 +123,13 @@ class Editor:
             project.draft.lengths,
             project.scan_pairs,
             settings,
-            _families_of(project.release),
+            Previous.of_release(project.release),
             threads=self._staffing.local_threads,
             memory=self._memory,
             scratch=project.scratch,
         )
         project.set_families(families.family, families.changes)
-        with replacing(project.layout.family_cache(project.draft.number)) as draft:
-            families.digests.astype("<i8").tofile(draft)
+        families.save_digests(project.draft)
 
         seconds = round(time.monotonic() - started, 3)
         release = project.commit(
@@ -159,29 +157,3 @@ class Editor:
         _, proteins = draft.proteins_by_sequence.join(sequences)
         genomes = [draft.genome_of(protein).name for protein in proteins.tolist()]
         return list(zip(genomes, draft.protein_names(proteins), strict=True))
-
-
-def _families_of(release: Release) -> Families | None:
-    """What the next change builds on. Without the cache, every component is clustered again."""
-    if not release.number:
-        return None
-    proteins = release.proteins()
-    family = release.family[proteins["id"]]
-    sequence_family = np.zeros(len(release.lengths), np.int32)
-    sequence_family[proteins["sequence"]] = family
-    cache = release.layout.family_cache(release.number)
-    return Families(
-        proteins=proteins["id"],
-        family=family,
-        changes=np.empty(0, CHANGE),
-        last_number=max(
-            (int(rows["family"].max()) for rows in release.tables.scan("families")), default=0
-        ),
-        inflation=release.manifest.family_settings["inflation"],
-        sequence_family=sequence_family,
-        digests=np.fromfile(cache, "<i8")
-        if cache.exists()
-        else np.zeros(len(release.lengths), int),
-        components_clustered=0,
-        components_reused=0,
-    )

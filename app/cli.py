@@ -16,8 +16,11 @@ COMMANDS: dict[str, str] = {
     "status": "status",
     "worker": "worker",
     "remove": "run",
+    "families": "families",
     "export": "export",
     "report": "report",
+    "evaluate": "families",
+    "fragment": "families",
 }
 
 DATA_ERROR = 1

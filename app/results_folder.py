@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import structlog
 
+from allkin.families.listing import Listing
 from allkin.families.tables import write_tables
 from allkin.outputs import REPORT
 from allkin.reporting.page import write_report
@@ -71,19 +71,6 @@ def write_results(release: Release, *, threads: int, memory: int) -> None:
 
 
 def _write_families(release: Release, folder: Path) -> None:
-    genomes, order = release.genomes, release.protein_order
-    write_tables(
-        folder,
-        release.family[order],
-        [genome.name for genome in genomes],
-        np.repeat(np.arange(len(genomes)), [genome.protein_count for genome in genomes]),
-        release.protein_names(order),
-        (
-            (genome.name, protein, reason)
-            for genome in genomes
-            if genome.excluded_count
-            for protein, reason in release.details(genome).excluded.items()
-        ),
-        release.family_changes,
-        release.manifest.family_settings["missing"],
-    )
+    listing, missing = Listing.of_release(release), release.manifest.family_settings["missing"]
+    family = release.family[listing.proteins["id"]]
+    write_tables(folder, family, listing, release.family_changes, missing)

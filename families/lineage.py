@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.families.record import CHANGE, Families
+from allkin.families.record import CHANGE, Previous
 
 
 def number_families(
-    labels: NDArray[np.int64], sequences: NDArray[np.int32], previous: Families | None
+    labels: NDArray[np.int64], sequences: NDArray[np.int32], previous: Previous | None
 ) -> tuple[NDArray[np.int32], NDArray[np.void]]:
     """Turn the proteins' cluster labels into family numbers, and list what changed.
 
@@ -41,14 +41,13 @@ def number_families(
     fresh = ranked[numbers[ranked] == 0]
     numbers[fresh] = previous.last_number + np.arange(1, len(fresh) + 1)
 
-    earlier_sizes = np.bincount(previous.family)
-    gone = np.setdiff1d(np.flatnonzero(earlier_sizes), before)
+    gone = np.setdiff1d(np.flatnonzero(previous.sizes), before)
     changes = [
         np.rec.fromarrays([np.full(len(columns[0]), event), *columns], dtype=CHANGE)
         for event, *columns in (
             (b"split", before[split], numbers[after[split]], shared[split]),
             (b"merge", before[merged], numbers[after[merged]], shared[merged]),
-            (b"removed", gone, np.zeros_like(gone), earlier_sizes[gone]),
+            (b"removed", gone, np.zeros_like(gone), previous.sizes[gone]),
         )
     ]
     return numbers[clusters], np.sort(np.concatenate(changes).view(CHANGE))

@@ -9,6 +9,9 @@ WEIGHTS = ("relative", "bits", "log-e", "bit-ratio", "anchored")
 # Nearer to 1 the flow needs thousands of rounds; mcl itself stops at 30.
 MIN_INFLATION = 1.05
 MAX_INFLATION = 30.0
+EVALUATED_INFLATIONS = (1.2, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0)
+
+# For other tools' hits: DIAMOND's and MMseqs2's own default.
 MAX_E_VALUE = 1e-3
 
 

@@ -1,4 +1,4 @@
-"""The tables of families. Names are written as they are, with no quoting."""
+"""The tables of families. Names are written as they are, without quoting."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from allkin.families.listing import Listing
 from allkin.families.record import family_name
 
 
@@ -17,34 +18,28 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]
         file.writelines("\t".join(row) + "\n" for row in rows)
 
 
-def members_by_family(family: NDArray[np.int32]) -> Iterator[tuple[str, list[int]]]:
-    """Each family's name, and its members as positions in `family`."""
-    order = np.argsort(family, kind="stable")
+def members_by_family(family: NDArray[np.int32], listing: Listing) -> list[tuple[str, list[int]]]:
+    """Each family's name, and its members as rows of the listing."""
+    order = listing.order[family[listing.order].argsort(kind="stable")]
     numbers, starts = np.unique(family[order], return_index=True)
-    positions, borders = order.tolist(), pairwise([*starts.tolist(), len(order)])
-    for number, (start, stop) in zip(numbers.tolist(), borders, strict=True):
-        yield family_name(number), positions[start:stop]
+    rows, borders = order.tolist(), pairwise([*starts.tolist(), len(order)])
+    return [
+        (family_name(number), rows[start:stop])
+        for number, (start, stop) in zip(numbers.tolist(), borders, strict=True)
+    ]
 
 
 def write_tables(
     folder: Path,
     family: NDArray[np.int32],
-    genome_names: Sequence[str],
-    genomes: NDArray[np.integer],
-    protein_names: Sequence[str],
-    excluded: Iterable[Sequence[str]],
+    listing: Listing,
     changes: NDArray[np.void],
     missing: int,
 ) -> None:
-    """`family`, `genomes` (positions in `genome_names`) and `protein_names` describe proteins.
-
-    `excluded` has the genome, name and reason of each input protein that is in no family.
-    `changes` has CHANGE records with the release's number in front.
-    """
-    order = sorted(range(len(genome_names)), key=genome_names.__getitem__)
-    names = [genome_names[genome] for genome in order]
-    columns: list[int] = np.argsort(order)[genomes].tolist()
-    groups = list(members_by_family(family))
+    """`family` follows the listing. `changes` has the store's FAMILY_CHANGE rows."""
+    names, protein_names = listing.genome_names, listing.names
+    columns: list[int] = listing.proteins["genome"].tolist()
+    groups = members_by_family(family, listing)
 
     def counts() -> Iterator[list[str]]:
         for name, members in groups:
@@ -81,4 +76,4 @@ def write_tables(
     write_table(
         folder / "family_changes.tsv", ("release", "event", "before", "after", "proteins"), events
     )
-    write_table(folder / "excluded.tsv", ("genome", "protein", "reason"), excluded)
+    write_table(folder / "excluded.tsv", ("genome", "protein", "reason"), listing.excluded)

@@ -10,7 +10,7 @@ from allkin.families.evidence import Evidence
 from allkin.families.graph import Graph
 from allkin.families.lineage import number_families
 from allkin.families.mcl import Resources, cluster
-from allkin.families.record import Families
+from allkin.families.record import Families, Previous
 from allkin.families.settings import FamilySettings
 from allkin.families.weights import weighted_graphs
 
@@ -20,7 +20,7 @@ def update_families(
     lengths: NDArray[np.int64],
     scan_pairs: Callable[[Sequence[str]], Iterator[NDArray[np.void]]],
     settings: FamilySettings,
-    previous: Families | None,
+    previous: Previous | None,
     *,
     threads: int,
     memory: int,
@@ -30,15 +30,15 @@ def update_families(
     evidence = Evidence.from_pairs(proteins, lengths, scan_pairs, biased=settings.biased)
     resources = Resources(threads, memory, scratch)
     graphs = weighted_graphs(evidence, settings, resources)
-    return find_families(evidence, graphs, [settings.inflation], resources, previous)[0]
+    return cluster_graphs(evidence, graphs, [settings.inflation], resources, previous)[0]
 
 
-def find_families(
+def cluster_graphs(
     evidence: Evidence,
     graphs: Iterable[Graph],
     inflations: Sequence[float],
     resources: Resources,
-    previous: Families | None = None,
+    previous: Previous | None = None,
 ) -> list[Families]:
     """The families at each inflation, from one pass over the graphs.
 
@@ -50,7 +50,7 @@ def find_families(
     digests, earlier_digests, earlier_labels = np.zeros((3, nodes), np.int64)
     if previous:
         earlier_digests[: len(previous.digests)] = previous.digests
-        earlier_labels[: len(previous.digests)] = nodes + previous.sequence_family
+        earlier_labels[: len(previous.sequence_family)] = nodes + previous.sequence_family
     reused, total = [0] * len(inflations), 0
     for graph in graphs:
         components = graph.components()
@@ -64,22 +64,8 @@ def find_families(
             labels[index, changed.nodes] = cluster(graph, changed, inflation, resources)
             reused[index] += len(kept.sizes)
 
-    sequences, results = evidence.proteins["sequence"], []
-    for index, inflation in enumerate(inflations):
-        family, changes = number_families(labels[index, sequences], sequences, previous)
-        sequence_family = np.zeros(nodes, np.int32)
-        sequence_family[sequences] = family
-        results.append(
-            Families(
-                proteins=evidence.proteins["id"].astype(np.int32),
-                family=family,
-                changes=changes,
-                last_number=int(family.max(initial=previous.last_number if previous else 0)),
-                inflation=inflation,
-                sequence_family=sequence_family,
-                digests=digests,
-                components_clustered=total - reused[index],
-                components_reused=reused[index],
-            )
-        )
-    return results
+    sequences = evidence.proteins["sequence"]
+    return [
+        Families(*number_families(row[sequences], sequences, previous), digests, total - same, same)
+        for row, same in zip(labels, reused, strict=True)
+    ]
