@@ -1,13 +1,16 @@
+import hashlib
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 from family_samples import ROOMY, dense_mcl, partition, planted_edges
 
+from allkin.families import flow
 from allkin.families.graph import EDGE, Graph
 from allkin.families.mcl import Resources, cluster
 
@@ -93,17 +96,24 @@ def test_threads_and_matrices_on_disk_change_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def tied_clusters():
-    """In a ring of equal edges, the last bit of a sum decides where the cuts fall."""
-    ring = [(k, (k + step) % 200, 0.3) for k in range(200) for step in (1, 2, 7)]
-    return sorted(map(sorted, clusters_of(np.array(ring, EDGE), 1.6)))
+def digest_of_every_round():
+    """Clusters would hide a difference in the last bit, so this looks at the matrices."""
+    digest = hashlib.sha256()
+
+    def advance(*arguments):
+        flow.advance(*arguments)
+        result = arguments[-2]
+        digest.update(result.values[: 16 * result.used[0]])
+
+    with mock.patch("allkin.families.mcl.advance", advance):
+        clusters_of(planted_edges(6), 2.3)
+    return digest.hexdigest()
 
 
 def test_a_cpu_without_wide_vectors_gives_the_same_bits():
-    script = f"import runpy; print(runpy.run_path({__file__!r})['tied_clusters']())"
+    script = f"import runpy; print(runpy.run_path({__file__!r})['digest_of_every_round']())"
     plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     output = subprocess.check_output(
         [sys.executable, "-c", script], env=os.environ | plain, cwd=Path(__file__).parents[1]
     )
-    assert 1 < len(tied_clusters()) < 200
-    assert output.decode().strip() == str(tied_clusters())
+    assert output.decode().strip() == digest_of_every_round() != hashlib.sha256().hexdigest()
