@@ -13,12 +13,13 @@ from allkin.families.fragments import fragment
 from allkin.families.settings import EVALUATED_INFLATIONS, WEIGHTS
 from allkin.families.tables import write_table
 from allkin.family_inputs import AnyPaths, Source, listed_inflations
-from allkin.family_jobs import filling, require_empty
+from allkin.family_jobs import filling
 from allkin.formats.fasta import genome_headers, write_fasta
 from allkin.formats.faults import Fault, InputError
 from allkin.formats.inputs import read_genomes
 from allkin.formats.sheets import read_sheet
-from allkin.jobs import AnyPath, listed
+from allkin.outputs import drafting
+from allkin.paths import AnyPath, listed
 
 log = structlog.get_logger()
 
@@ -80,13 +81,12 @@ def fragment_proteomes(
 
     `scheme` has one digit for each genome, in order of name: the number of pieces.
     """
-    require_empty(Path(output))
     truth = read_curated(Path(curated)) if curated else {}
     genomes = read_genomes(listed(paths))
     pieces, families = fragment(genomes, truth, scheme, even=even, shuffled=shuffled, seed=seed)
     if truth and not families:
         raise AllkinError(f"None of the proteins of {curated} is in the proteomes.")
-    with filling(Path(output)) as folder:
+    with drafting(Path(output), None, is_folder=True) as folder:
         (folder / "proteomes").mkdir()
         for genome in pieces:
             path = folder / "proteomes" / f"{genome.name}.faa"

@@ -17,7 +17,7 @@ from allkin.families.listing import Listing
 from allkin.families.mcl import Resources
 from allkin.families.settings import MAX_E_VALUE, FamilySettings
 from allkin.formats.inputs import read_genomes
-from allkin.jobs import AnyPath, listed
+from allkin.paths import AnyPath, listed
 from allkin.store.genome import Genome
 from allkin.store.release import Release
 

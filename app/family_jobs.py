@@ -22,8 +22,9 @@ from allkin.families.update import cluster_graphs
 from allkin.families.weights import weighted_graphs
 from allkin.family_inputs import AnyPaths, Source, listed_inflations
 from allkin.formats.fasta import genome_headers, write_fasta
-from allkin.jobs import AnyPath, recluster
-from allkin.store.files import replacing
+from allkin.jobs import recluster
+from allkin.outputs import drafting
+from allkin.paths import AnyPath
 from allkin.store.genome import Genome
 from allkin.store.layout import Layout
 from allkin.store.tables import FAMILY_CHANGE
@@ -81,50 +82,42 @@ def find_families(
     source = Source.of(project, hits, proteomes, max_e_value, threads, memory)
     settings = source.settings(weight=weight, normalise=normalise, biased=biased, missing=missing)
     choices = [replace(settings, inflation=i) for i in listed_inflations(inflation)] or [settings]
-    graph = Path(abc) if abc else None
-    _check_targets(source, Path(output) if output else None, graph, Path(fasta) if fasta else None)
-
-    if output:
-        groupings = _try_out(source, choices, Path(output), graph)
-    elif not source.folder:
+    if not (output or project):
         raise AllkinError("Name a folder (--output) for the families of the hit tables.")
-    elif len(choices) > 1:
-        groupings = _try_out(source, choices, source.folder / "families", graph)
-    else:
-        release = recluster(source.folder, asdict(choices[0]), threads=threads, memory=memory)
-        source, listing = replace(source), Listing.of_release(release)
-        family = release.family[listing.proteins["id"]]
-        groupings = [Grouping(release.layout.results, choices[0], listing, family)]
-        if graph:
-            _cluster(source, choices[0], [], graph.parent, graph)
-    if fasta:
-        for grouping, folder in zip(groupings, _folders(choices, Path(fasta)), strict=True):
-            _write_fasta_files(grouping, source.genomes, folder)
-    return groupings
-
-
-def _check_targets(
-    source: Source, output: Path | None, graph: Path | None, fasta: Path | None
-) -> None:
-    """Refuse, before any work, what would fail or do harm at the end."""
-    if output:
-        layout = Layout(output.resolve().parent)
-        if layout.description.exists() and output.resolve() in (layout.results, layout.store):
-            raise AllkinError(f"{output} is a project's own. Leave out --output to update it.")
-    if graph and graph.resolve() in [path.resolve() for path in source.hits]:
-        raise AllkinError(f"The graph would overwrite the hit table {graph}.")
-    if graph and (graph.is_symlink() or (graph.exists() and not graph.is_file())):
-        raise AllkinError(f"{graph} is not a plain file, and the graph would take its place.")
-    if fasta and source.hits and not source.proteomes:
+    if fasta and not (project or source.proteomes):
         raise AllkinError("FASTA files need the proteomes as well as the hits.")
-    if fasta:
-        require_empty(fasta)
+    if abc and Path(abc).resolve() in [path.resolve() for path in source.hits]:
+        raise AllkinError(f"The graph would overwrite the hit table {abc}.")
+    layout = Layout(Path(project)) if project else None
+
+    with ExitStack() as drafts:
+        graph = drafts.enter_context(drafting(Path(abc), layout)) if abc else None
+        if fasta:
+            files = drafts.enter_context(drafting(Path(fasta), layout, is_folder=True))
+        if output or len(choices) > 1:
+            folder = Path(output) if output else Path(project or "", "families")
+            groupings = _try_out(source, choices, folder, graph)
+        else:
+            release = recluster(project or "", asdict(choices[0]), threads=threads, memory=memory)
+            # A fresh source reads the new release.
+            source, listing = replace(source), Listing.of_release(release)
+            family = release.family[listing.proteins["id"]]
+            groupings = [Grouping(release.layout.results, choices[0], listing, family)]
+            if graph:
+                _cluster(source, choices[0], [], None, graph)
+        if fasta:
+            for grouping, folder in zip(groupings, _folders(choices, files), strict=True):
+                _write_fasta_files(grouping, source.genomes, folder)
+    return groupings
 
 
 def _try_out(
     source: Source, choices: Sequence[FamilySettings], output: Path, graph: Path | None
 ) -> list[Grouping]:
     """Families keep the project's numbers, and their changes are those from the project's."""
+    layout = Layout(output.resolve().parent)
+    if layout.description.exists() and output.resolve() in (layout.results, layout.store):
+        raise AllkinError(f"{output} is a project's own. Leave out --output to update it.")
     inflations = [settings.inflation for settings in choices]
     listing, results = _cluster(source, choices[0], inflations, output, graph)
     groupings = []
@@ -141,7 +134,7 @@ def _cluster(
     source: Source,
     settings: FamilySettings,
     inflations: Sequence[float],
-    output: Path,
+    output: Path | None,
     graph: Path | None,
 ) -> tuple[Listing, list[Families]]:
     resources = source.resources(output)
@@ -149,9 +142,7 @@ def _cluster(
     with source.open([settings], resources) as (listing, evidence), ExitStack() as stack:
         graphs = weighted_graphs(evidence, settings, resources)
         if graph:
-            graph.parent.mkdir(parents=True, exist_ok=True)
-            draft = stack.enter_context(replacing(graph))
-            file = stack.enter_context(xopen(draft, "w", encoding="utf-8", threads=0))
+            file = stack.enter_context(xopen(graph, "w", encoding="utf-8", threads=0))
             graphs = writing_abc(graphs, evidence, listing.labels(), file)
         return listing, cluster_graphs(evidence, graphs, inflations, resources, previous)
 
@@ -175,14 +166,9 @@ def _write_fasta_files(grouping: Grouping, genomes: Sequence[Genome], folder: Pa
     files: dict[str, list[tuple[str, bytes]]] = defaultdict(list)
     for name, members in members_by_family(grouping.family, grouping.listing):
         files[name if len(members) > 1 else "singletons"] += [records[keys[m]] for m in members]
-    with filling(folder) as draft:
-        for name, entries in files.items():
-            write_fasta(draft / f"{name}.faa", *zip(*entries, strict=True))
-
-
-def require_empty(folder: Path) -> None:
-    if folder.exists() and any(folder.iterdir()):
-        raise AllkinError(f"{folder} is not empty, and its files would mix with the new ones.")
+    folder.mkdir(exist_ok=True)
+    for name, entries in files.items():
+        write_fasta(folder / f"{name}.faa", *zip(*entries, strict=True))
 
 
 @contextmanager

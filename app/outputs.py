@@ -14,13 +14,15 @@ REPORT = "report.html"
 
 
 @contextmanager
-def drafting(path: Path, layout: Layout, *, is_folder: bool = False) -> Iterator[Path]:
+def drafting(path: Path, layout: Layout | None, *, is_folder: bool = False) -> Iterator[Path]:
     """Yield a draft with the same name, which takes the place of `path` if the block succeeds."""
     if not is_folder and (path.is_char_device() or path.is_fifo() or _is_descriptor(path)):
         yield path
         return
     target = path.resolve()
-    _refuse_losses(path, target, layout, is_folder)
+    if layout:
+        _spare_project(path, target, layout)
+    _refuse_losses(path, target, is_folder)
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".allkin-draft-", dir=target.parent) as scratch:
         draft = Path(scratch) / path.name if path.name else Path(scratch) / target.name
@@ -35,11 +37,14 @@ def _is_descriptor(path: Path) -> bool:
     return path == Path("/dev/stdout") or path.parent == Path("/dev/fd")
 
 
-def _refuse_losses(path: Path, target: Path, layout: Layout, is_folder: bool) -> None:
+def _spare_project(path: Path, target: Path, layout: Layout) -> None:
     root, results = layout.root.resolve(), layout.results.resolve()
     own = target.exists() and target.parent in (root, results) and target != results / REPORT
     if target.is_relative_to(layout.store.resolve()) or (own and target.is_file()):
         raise AllkinError(f"{path} is in the way of the project's own files. Write elsewhere.")
+
+
+def _refuse_losses(path: Path, target: Path, is_folder: bool) -> None:
     if is_folder and target.exists() and (target.is_file() or any(target.iterdir())):
         # Another tool may have put days of work into an earlier export.
         raise AllkinError(

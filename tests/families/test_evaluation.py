@@ -126,4 +126,4 @@ def test_the_fragment_command(tmp_path, capsys):
     assert text == ">p---1of2 kinase\nMKVLE\n>p---2of2 kinase\nFWQPI\n"
     assert [row["family"] for row in read_table(tmp_path / "out" / "families.tsv")] == ["K", "K"]
     assert main([*command, "2"]) == 1
-    assert "is not empty" in capsys.readouterr().err
+    assert "is not an empty folder" in capsys.readouterr().err
