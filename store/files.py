@@ -1,5 +1,6 @@
 """Files that are either whole or absent, whenever the process or the machine stops."""
 
+import errno
 import json
 import os
 from collections.abc import Iterator
@@ -8,6 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from allkin.align.errors import AllkinError
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class DiskFull(AllkinError):
+    """A write failed for lack of space or quota."""
 
 
 def sync(path: Path) -> None:

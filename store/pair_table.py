@@ -6,8 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from isal import igzip
 from numpy.typing import NDArray
+from zlib_ng import gzip_ng
 
 from allkin.align.pairs import PAIR
 from allkin.align.sequences import offsets_of
@@ -56,7 +56,8 @@ def _write(
     offsets = np.concatenate((release.name_offsets, offsets))
 
     def packed(text: bytes | memoryview) -> bytes | memoryview:
-        return igzip.compress(text, 1, mtime=0) if path.suffix == ".gz" else text
+        # ISA-L would be quicker, but its bytes depend on the CPU's instruction set.
+        return gzip_ng.compress(text, 2, mtime=0) if path.suffix == ".gz" else text
 
     def block(rows: NDArray[np.void]) -> bytes | memoryview:
         columns = np.array(list(columns_of(release, rows).values()), np.float64)

@@ -7,7 +7,6 @@ moment leaves the project as it was after the last step.
 
 from __future__ import annotations
 
-import errno
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -25,7 +24,7 @@ from allkin.align.scoring import Scoring
 from allkin.align.sequences import Sequences
 from allkin.store import lock
 from allkin.store.catalogue import GenomeWriter
-from allkin.store.files import replacing, sync, write_json
+from allkin.store.files import NO_ROOM, DiskFull, replacing, sync, write_json
 from allkin.store.genome import Genome
 from allkin.store.layout import FORMAT, Layout
 from allkin.store.manifest import Manifest
@@ -34,8 +33,6 @@ from allkin.store.release import Release
 from allkin.store.settings import FIRST_PASS_SHARE, Settings
 from allkin.store.tables import ASSIGNMENT, FAMILY_CHANGE, GrowingTables
 from allkin.store.tables import MEMBER as MEMBER
-
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Project:
@@ -48,15 +45,15 @@ class Project:
         layout = Layout(Path(folder))
         given = {name: value for name, value in options.items() if value is not None}
         Settings.from_options(given)  # bad options leave no trace
-        _refuse_foreign_folder(layout)
+        refuse_foreign_folder(layout)
         try:
             layout.root.mkdir(parents=True, exist_ok=True)
             with lock.hold(layout.lock), closing(cls(layout, given)) as project:
                 yield project
         except OSError as error:
-            if error.errno not in _NO_ROOM:
+            if error.errno not in NO_ROOM:
                 raise
-            raise AllkinError(
+            raise DiskFull(
                 f"Cannot write to {folder}: {error.strerror}. Finished work is safe. "
                 "Make room and run the same command again."
             ) from error
@@ -208,7 +205,7 @@ class Project:
         return self.release
 
 
-def _refuse_foreign_folder(layout: Layout) -> None:
+def refuse_foreign_folder(layout: Layout) -> None:
     if layout.description.exists():
         layout.stored_options()
         return
