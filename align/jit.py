@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numba
 from llvmlite import binding
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -65,6 +66,11 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It counts no references and cannot allocate."""
-    return numba.njit(
-        error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
-    )(function)
+    # Unlike njit, this does not compile a copy for each constant argument.
+    return register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
+
+
+def is_cached(compiled: Any) -> bool:
+    """Whether a kernel has been compiled before, in this process or another."""
+    pattern = f"*.{compiled.__name__}-*.nbc"
+    return bool(compiled.signatures) or any(Path(compiled.stats.cache_path).glob(pattern))

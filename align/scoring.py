@@ -18,7 +18,6 @@ from allkin.align.sequences import ALPHABET, UNKNOWN, Sequences
 LETTERS = len(ALPHABET)
 GAP_EXTENSION = -1.3961
 GAP_OPENING_SLOPE = 7.434
-FIRST_PASS_DISTANCE = 224
 
 # The PAM distances that OMA's refinement chooses from.
 GRID = np.array(
@@ -30,6 +29,9 @@ GRID = np.array(
 
 def nearest_grid_point(distance: float) -> int:
     return int(np.abs(GRID - distance).argmin())
+
+
+FIRST_PASS_POINT = nearest_grid_point(224)
 
 
 def gap_opening(distance: ArrayLike) -> NDArray[np.float64]:

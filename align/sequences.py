@@ -65,3 +65,17 @@ class Sequences:
         pieces = map(view.__getitem__, map(slice, starts.tolist(), stops.tolist()))
         residues = np.frombuffer(bytearray().join(pieces), np.uint8)
         return Sequences(self.ids[positions], offsets_of(stops - starts), residues)
+
+    def followed_by(self, others: Sequences) -> Sequences:
+        return Sequences(
+            np.concatenate((self.ids, others.ids)),
+            np.concatenate((self.offsets, others.offsets[1:] + self.offsets[-1])),
+            np.concatenate((self.residues, others.residues)),
+        )
+
+
+def cells_between(queries: Sequences, targets: Sequences | None) -> int:
+    """The matrix cells of all pairs of a query and a target, or of two queries."""
+    if targets is None:
+        return (len(queries.residues) ** 2 - int(queries.lengths @ queries.lengths)) // 2
+    return len(queries.residues) * len(targets.residues)

@@ -138,6 +138,10 @@ class Project:
     def first_new_protein(self) -> int:
         return self.release.tables.rows["proteins"]
 
+    @property
+    def first_new_member(self) -> int:
+        return self.release.tables.rows["members"]
+
     def members(self) -> NDArray[np.void]:
         return self.draft.members()
 

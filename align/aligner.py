@@ -1,0 +1,189 @@
+"""The pair rule, from sequences to PAIR records."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import structlog
+from numpy.typing import NDArray
+
+from allkin.align.estimate import Estimate
+from allkin.align.jit import is_cached, kernel
+from allkin.align.matrix import Matrix
+from allkin.align.pairs import PAIR, Found, PairRule
+from allkin.align.refine import COUNTERS, OVERFLOWED, Margins, Refiner, refine_pairs
+from allkin.align.scoring import Scoring
+from allkin.align.screens import SCREENS, Positions
+from allkin.align.seeds import WINDOW_SCORE, SeedFilter
+from allkin.align.sequences import Sequences, offsets_of
+from allkin.align.sketch import Sketch
+from allkin.align.tables import Tables
+
+# Integer scores per point. A pair that overflows is done again with both divided by COARSER.
+MATRIX_SCALE = 1 << 14
+SKETCH_SCALE = 4
+COARSER = 4
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    first_pass_score: float
+    pair: np.void  # `first` and `second` are 0 for `a` and 1 for `b`
+    positions: NDArray[np.int64]  # [(a, b), column]: the residue's index, or -1 in a gap
+
+
+class Aligner:
+    """Safe to call from several threads. An `exact` one takes no shortcut."""
+
+    def __init__(
+        self, scoring: Scoring, rule: PairRule, *, exact: bool, engine: str = "numba"
+    ) -> None:
+        self._scoring, self._rule, self._exact = scoring, rule, exact
+        self._margins = Margins()
+        # Rounding in the refinement can lift a score a little above the true one.
+        threshold = rule.first_pass_score - 0.01
+        wanted = exact or engine != "numba"
+        self._screen = SCREENS[engine](scoring, threshold) if wanted else None
+        strictness = min(rule.min_score / PairRule.min_score, 1)
+        self._seeds = SeedFilter(scoring, WINDOW_SCORE * strictness)
+        self._tables = cache(lambda divisor: Tables.build(scoring, MATRIX_SCALE / divisor))
+
+    def warm_up(self) -> None:
+        """Load the kernels, or compile them."""
+        if not is_cached(refine_pairs):
+            log.info("Compiling the kernels for this CPU. This happens once, and takes a minute")
+        self.search(Sequences.encode([b"ACDEFGHIKLMNPQRSTVWY" * 4] * 2), None)
+
+    def search(self, queries: Sequences, targets: Sequences | None) -> Found:
+        """The pairs of a query and a target, or of two queries if there are no targets."""
+        work: Counter[str] = Counter()
+        if self._exact and self._screen:
+            first, second = self._screen.candidates(queries, targets, work)
+        else:
+            first, second, work["seed_hits"] = self._seeds.candidates(queries, targets)
+        if targets is None:
+            return self._align(queries, first, second, work)
+        return self._align(queries.followed_by(targets), first, second + len(queries), work)
+
+    def align(self, sequences: Sequences, first: Positions, second: Positions) -> Found:
+        """Those of the listed pairs of positions that pass the first pass."""
+        return self._align(sequences, first, second, Counter())
+
+    def explain(self, a: NDArray[np.uint8], b: NDArray[np.uint8]) -> Alignment:
+        """The alignment of two sequences, however low it scores."""
+        sequences = Sequences(
+            np.arange(2, dtype=np.int32), offsets_of([len(a), len(b)]), np.concatenate((a, b))
+        )
+        first, second = _orient(sequences, *np.arange(2, dtype=np.int32)[:, None])
+        pairs, refiner = self._refine(sequences, first, second, 0.0, Counter())
+        score, segments = refiner.last
+        pair = np.append(pairs, np.zeros(1, PAIR))[0]
+        pair["first"], pair["second"] = first[0], second[0]
+        positions = _columns(refiner.path[:segments][::-1])
+        return Alignment(score / refiner.tables.scale, pair, positions[[*first, *second]])
+
+    def _align(
+        self, sequences: Sequences, first: Positions, second: Positions, work: Counter[str]
+    ) -> Found:
+        first, second = _orient(sequences, first, second)
+        work["tested"] += len(first)
+        if self._screen:
+            passed = self._screen.passes(sequences, first, second, work)
+            first, second = first[passed], second[passed]
+        pairs, _ = self._refine(sequences, first, second, self._rule.first_pass_score, work)
+        for side in ("first", "second"):
+            pairs[side] = sequences.ids[pairs[side]]
+        return Found(pairs, dict(work))
+
+    def _refine(
+        self,
+        sequences: Sequences,
+        first: Positions,
+        second: Positions,
+        floor: float,
+        work: Counter[str],
+    ) -> tuple[NDArray[np.void], Refiner]:
+        pairs, passed, divisor = np.empty(len(first), PAIR), 0, 1
+        while True:
+            rows, columns = (int(sequences.lengths[k].max(initial=0)) for k in (first, second))
+            refiner = self._refiner(rows, columns, floor, divisor)
+            outcomes = np.empty(len(first), np.uint8)
+            passed += refine_pairs(
+                refiner,
+                sequences.residues,
+                sequences.offsets,
+                first,
+                second,
+                pairs[passed:],
+                outcomes,
+            )
+            work.update(dict(zip(COUNTERS, refiner.counters.tolist(), strict=True)))
+            again = outcomes == OVERFLOWED
+            if not again.any():
+                return pairs[:passed], refiner
+            first, second, divisor = first[again], second[again], divisor * COARSER
+
+    def _refiner(self, rows: int, columns: int, floor: float, divisor: int) -> Refiner:
+        rule = self._rule
+        return Refiner(
+            self._exact,
+            self._margins,
+            float(floor),
+            float(rule.first_pass_score),
+            float(rule.min_score),
+            int(rule.min_span),
+            float(rule.min_span_fraction),
+            self._tables(divisor),
+            Matrix.allocate(rows, columns),
+            Sketch.allocate(self._scoring, SKETCH_SCALE / divisor, rows, columns),
+            Estimate.allocate(),
+            np.empty((rows + 1, 3), np.int32),
+            np.zeros(2, np.int64),
+            np.zeros(len(COUNTERS), np.int64),
+        )
+
+
+def _orient(
+    sequences: Sequences, first: Positions, second: Positions
+) -> tuple[Positions, Positions]:
+    """Put each pair's lesser sequence first, and sort the pairs by the other."""
+    keys = _oriented_keys(
+        sequences.residues,
+        sequences.offsets,
+        np.require(first, np.int32, ["C", "W"]),
+        np.require(second, np.int32, ["C", "W"]),
+    )
+    keys.sort()
+    return keys.astype(np.int32), (keys >> 32).astype(np.int32)
+
+
+@kernel
+def _oriented_keys(residues: Any, offsets: Any, first: Any, second: Any) -> Any:
+    keys = np.empty(len(first), np.int64)
+    for k in range(len(first)):
+        x, y = np.int64(first[k]), np.int64(second[k])
+        length = offsets[x + 1] - offsets[x]
+        order, step = length - (offsets[y + 1] - offsets[y]), 0
+        while order == 0 and step < length:
+            order = np.int64(residues[offsets[x] + step]) - residues[offsets[y] + step]
+            step += 1
+        keys[k] = x << 32 | y if order > 0 else y << 32 | x
+    return keys
+
+
+def _columns(path: NDArray[np.int32]) -> NDArray[np.int64]:
+    """The residue of each sequence in each column of a path, given first segment first."""
+    columns: list[tuple[int, int]] = []
+    for row, column, length in path.tolist():
+        if columns:
+            last_row, last_column = columns[-1]
+            columns += [(skipped, -1) for skipped in range(last_row + 1, row - 1)]
+            columns += [(-1, skipped) for skipped in range(last_column + 1, column - 1)]
+        columns += [(row - 1 + step, column - 1 + step) for step in range(length)]
+    return np.array(columns, np.int64).reshape(-1, 2).T

@@ -1,0 +1,248 @@
+"""Spaced seeds, each checked by the best gapless score in a window round it.
+
+Both sides are sorted into buckets by seed. Within a bucket, the windows of one side are turned so
+that each fills one lane of a vector, and the other side's windows are scored against all lanes at
+once. Whether two sequences are marked depends on them alone, not on their order or their company.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from allkin.align.jit import helper, kernel
+from allkin.align.scoring import FIRST_PASS_POINT, Scoring, frequencies
+from allkin.align.sequences import ALPHABET, UNKNOWN, Sequences
+from allkin.align.simd import (
+    TABLE_BYTES,
+    VECTOR_BYTES,
+    add_saturating,
+    aligned_copy,
+    aligned_empty,
+    lanes_above,
+    load,
+    look_up,
+    maximum,
+    pointer,
+    prefetch,
+    splat,
+    transpose,
+)
+
+# Windows are scored between 16 groups of letters, the most that one byte shuffle can look up.
+WINDOW_GROUPS = "A C D E FY G H IV KR LM N P Q S T W"
+SEED_GROUPS = "A C D E FYW G H ILMV KR N P Q ST"
+SHAPES = ((0, 1, 3, 6, 7), (0, 2, 3, 4, 9))
+WINDOW = 64
+WINDOW_SCORE = 55.0
+SCALE = 3.0
+
+LANES = VECTOR_BYTES
+PAD = WINDOW // 2  # blanks between sequences, so that no window reaches a neighbour
+BLANK = 128  # X or padding. It scores 0 and is in no seed.
+ZERO = -128
+ROWS = 4  # windows scored together against the lanes
+PREFETCH = 48  # entries ahead
+
+
+class Side(NamedTuple):
+    """Sequences laid out for the join."""
+
+    letters: NDArray[np.uint8]  # window groups, with PAD blanks before each sequence
+    owners: NDArray[np.int32]  # [position // PAD]: the sequence that has residues there
+
+
+class Buckets(NamedTuple):
+    starts: NDArray[np.int32]  # [seed]
+    windows: NDArray[np.int32]  # the position at which each one starts, ascending in a bucket
+
+
+def _group_numbers(groups: str) -> NDArray[np.uint8]:
+    """For each residue, the group that holds it."""
+    numbers = np.full(len(ALPHABET), BLANK, np.uint8)
+    for number, group in enumerate(groups.split()):
+        numbers[[ALPHABET.index(letter) for letter in group.encode()]] = number
+    return numbers
+
+
+class SeedFilter:
+    def __init__(self, scoring: Scoring, window_score: float) -> None:
+        self._groups = groups = _group_numbers(WINDOW_GROUPS)
+        self._seed_groups = np.full(BLANK + 1, BLANK, np.uint8)
+        self._seed_groups[groups] = _group_numbers(SEED_GROUPS)
+        # Two groups score the mean odds of their letters.
+        weights = (groups[:UNKNOWN] == np.arange(TABLE_BYTES)[:, None]) * frequencies()
+        weights /= weights.sum(axis=1, keepdims=True)
+        odds = 10 ** (scoring.matrices[FIRST_PASS_POINT, :UNKNOWN, :UNKNOWN] / 10)
+        table = np.zeros((BLANK + 1, TABLE_BYTES))
+        table[:TABLE_BYTES] = 10 * np.log10(weights @ odds @ weights.T)
+        self._table = aligned_copy(np.rint(table * SCALE), np.int8)
+        self._least = min(max(round(window_score * SCALE), 1), 255)
+
+    def candidates(
+        self, queries: Sequences, targets: Sequences | None
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32], int]:
+        """The positions of the marked pairs, and the number of seed hits that were scored.
+
+        With no targets the queries are joined with each other, and each pair comes once.
+        """
+        groups = [queries] if targets is None else [queries, targets]
+        sides = [self._lay_out(sequences) for sequences in groups]
+        marks = np.zeros((len(queries), -(-len(groups[-1]) // 64)), np.int64)
+        turned = aligned_empty(WINDOW * LANES, np.int8)
+        hits = 0
+        for shape in map(np.array, SHAPES):
+            buckets = [
+                Buckets(*_index(side.letters, self._seed_groups, len(SEED_GROUPS.split()), shape))
+                for side in sides
+            ]
+            query, target = ((sides[k], buckets[k]) for k in (0, -1))
+            hits += _join(query, target, targets is None, self._table, self._least, turned, marks)
+        first, second = _marked(marks, targets is None)
+        return first, second, hits
+
+    def _lay_out(self, sequences: Sequences) -> Side:
+        size = len(sequences.residues) + PAD * (len(sequences) + 2)
+        side = Side(np.full(size, BLANK, np.uint8), np.empty(size // PAD + 1, np.int32))
+        _place(sequences.residues, sequences.offsets, self._groups, side)
+        return side
+
+
+@kernel
+def _place(residues: Any, offsets: Any, groups: Any, side: Side) -> None:
+    for sequence in range(len(offsets) - 1):
+        start, length = (
+            offsets[sequence] + PAD * (sequence + 1),
+            offsets[sequence + 1] - offsets[sequence],
+        )
+        source, target = pointer(residues, offsets[sequence]), pointer(side.letters, start)
+        for step in range(length):
+            target[step] = groups[source[step]]
+        for block in range(start // PAD, (start + length - 1) // PAD + 1):
+            side.owners[block] = sequence
+
+
+@kernel
+def _index(letters: Any, seed_groups: Any, base: int, shape: Any) -> tuple[Any, Any]:
+    """Counting sort of the positions by seed. Those with none go to one last bucket."""
+    count, seeds = len(letters) - PAD, base ** len(shape)
+    reduced, keys = np.empty(len(letters), np.uint8), np.zeros(count, np.uint32)
+    for position in range(len(letters)):
+        reduced[position] = seed_groups[letters[position]]
+    for offset in shape:
+        shifted = pointer(reduced, offset)
+        for position in range(count):
+            key = np.uint32(keys[position] * np.uint32(base) + shifted[position])
+            keys[position] = seeds if shifted[position] == BLANK else min(key, np.uint32(seeds))
+    starts = np.zeros(seeds + 3, np.int32)
+    counts, cursors = pointer(starts, 2), pointer(starts, 1)
+    for key in keys:
+        counts[key] += 1
+    for seed in range(seeds):
+        counts[seed] += cursors[seed]
+    windows = np.zeros(count + LANES + PREFETCH, np.int32)
+    places, lead = pointer(windows, 0), (WINDOW - shape[-1]) // 2
+    for position in range(count):
+        key = keys[position]
+        places[cursors[key]] = max(position - lead, 0)
+        cursors[key] += 1
+    return starts[: seeds + 1], windows
+
+
+@helper
+def _extend(run: Any, table: Any, letters: Any, column: int, left: Any, right: Any) -> Any:
+    """A gapless run's score two columns on."""
+    run = add_saturating(run, look_up(table, letters[column] * TABLE_BYTES, left))
+    return add_saturating(run, look_up(table, letters[column + 1] * TABLE_BYTES, right))
+
+
+@helper
+def _score_windows(table: Any, letters: Any, starts: Any, turned: Any, least: int) -> Any:
+    """For each of ROWS windows, the mask of the lanes against which some run scores `least`."""
+    letters0, letters1 = pointer(letters, starts[0]), pointer(letters, starts[1])
+    letters2, letters3 = pointer(letters, starts[2]), pointer(letters, starts[3])
+    run0 = run1 = run2 = run3 = top0 = top1 = top2 = top3 = splat(np.int8(ZERO), LANES)
+    for column in range(0, WINDOW, 2):
+        left, right = load(turned, column * LANES, LANES), load(turned, (column + 1) * LANES, LANES)
+        run0 = _extend(run0, table, letters0, column, left, right)
+        run1 = _extend(run1, table, letters1, column, left, right)
+        run2 = _extend(run2, table, letters2, column, left, right)
+        run3 = _extend(run3, table, letters3, column, left, right)
+        top0, top1 = maximum(top0, run0), maximum(top1, run1)
+        top2, top3 = maximum(top2, run2), maximum(top3, run3)
+    bar = splat(np.int8(least - 1 + ZERO), LANES)
+    return (
+        lanes_above(top0, bar),
+        lanes_above(top1, bar),
+        lanes_above(top2, bar),
+        lanes_above(top3, bar),
+    )
+
+
+@helper
+def _lowest_bits(count: int) -> int:
+    return -1 if count >= 64 else (1 << max(count, 0)) - 1
+
+
+@helper
+def _prefetch_windows(side: Side, windows: Any, start: int, stop: int) -> None:
+    for entry in range(start + PREFETCH, stop + PREFETCH):
+        prefetch(side.letters, windows[entry])
+        prefetch(side.letters, windows[entry] + WINDOW - 1)
+
+
+@kernel
+def _join(
+    query: Any, target: Any, within: bool, table: Any, least: int, turned: Any, marks: Any
+) -> int:
+    """Set bit `target` of row `query` in `marks` for each window that scores `least`."""
+    (queries, query_buckets), (targets, target_buckets) = query, target
+    rows, lanes = pointer(query_buckets.windows, 0), pointer(target_buckets.windows, 0)
+    lane_letters = targets.letters.view(np.int8)
+    query_owners, target_owners = pointer(queries.owners, 0), pointer(targets.owners, 0)
+    hits = 0
+    for seed in range(len(query_buckets.starts) - 1):
+        top, bottom = query_buckets.starts[seed], query_buckets.starts[seed + 1]
+        left, right = target_buckets.starts[seed], target_buckets.starts[seed + 1]
+        _prefetch_windows(queries, rows, top, bottom)
+        if not within:
+            _prefetch_windows(targets, lanes, left, right)
+        for block in range(left, right, LANES):
+            first_row = block + 1 if within else top
+            if first_row >= bottom:
+                break
+            for column in range(0, WINDOW, TABLE_BYTES):
+                source = pointer(lane_letters, column)
+                transpose(source, pointer(lanes, block), pointer(turned, column * LANES))
+            for group in range(first_row, bottom, ROWS):
+                masks = _score_windows(table, queries.letters, pointer(rows, group), turned, least)
+                for row in range(group, min(group + ROWS, bottom)):
+                    width = min((row if within else right) - block, LANES)
+                    hits += width
+                    mask = masks[row - group] & _lowest_bits(width)
+                    while mask:
+                        # The middle of a window lies in its seed, so in its sequence.
+                        middle = lanes[block + trailing_zeros(mask)] + WINDOW // 2
+                        other = target_owners[np.uint32(middle) // PAD]
+                        owner = query_owners[np.uint32(rows[row] + WINDOW // 2) // PAD]
+                        pointer(marks, owner * marks.shape[1])[other >> 6] |= 1 << (other & 63)
+                        mask &= mask - 1
+    return hits
+
+
+@kernel
+def _marked(marks: Any, within: bool) -> tuple[Any, Any]:
+    first, second = [np.int32(0) for _ in range(0)], [np.int32(0) for _ in range(0)]
+    for row in range(marks.shape[0]):
+        for word in range(marks.shape[1]):
+            bits = marks[row, word]
+            while bits:
+                column = 64 * word + trailing_zeros(bits)
+                bits &= bits - 1
+                if not within or column != row:
+                    first.append(np.int32(row))
+                    second.append(np.int32(column))
+    return np.array(first), np.array(second)
