@@ -1,0 +1,134 @@
+"""The stages that build clusters: assign and look back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allkin.master import tiles
+from allkin.master.clusters import Clusters, Policy, hits_of
+from allkin.master.stage import Stage
+from allkin.protocol.tasks import Block, SearchTask
+from allkin.store.groups import runs_up_to, take
+from allkin.store.project import MEMBER, Project
+
+EVERY_COPY = -1
+
+# Wittwer et al. (2014) tolerate fewer than 20 uncovered residues.
+TOLERANCE = {"paper": 20, "fast": 20}
+COVERING_SCORE = {"paper": 0.0, "fast": 0.0}
+# All pairs inside a batch are searched. For `paper` those with no representative are wasted.
+BATCH_RESIDUES = {"paper": 60_000, "fast": 6_000_000}
+
+
+class Assignment:
+    """The clusters of a project as of its last checkpoint, and the batches of its open change."""
+
+    def __init__(self, project: Project) -> None:
+        self._project, settings = project, project.settings
+        self._exact = settings.method == "paper"
+        self._sequences = project.sequences()
+        proteins, members = project.proteins(), project.members()
+        seated = take(members, members["representative"])
+        if self._exact:
+            # A removed protein stays known only if it is a representative.
+            self._sequence_of = np.zeros(len(project.draft.protein_table), np.int32)
+            self._sequence_of[proteins["id"]] = proteins["sequence"]
+            self._sequence_of[seated["protein"]] = seated["sequence"]
+            self._alive = proteins["id"]
+            first_new, representatives = project.first_new_protein, seated["protein"]
+        else:
+            self._sequence_of, self._alive = self._sequences.ids, np.unique(proteins["sequence"])
+            first_new, representatives = project.first_new_sequence, seated["sequence"]
+        self._lengths = self._sequences.lengths[self._sequence_of]
+        self._rank = np.arange(len(self._lengths))
+        new = self._rank[first_new:]
+        limit = settings.batch_residues or BATCH_RESIDUES[settings.method]
+        self._batches = [new[run] for run in runs_up_to(self._lengths[new], limit)]
+        policy = Policy(
+            settings.representatives,
+            settings.coverage,
+            TOLERANCE[settings.method] if settings.tolerance is None else settings.tolerance,
+            COVERING_SCORE[settings.method],
+        )
+        self._clusters = Clusters(policy, self._lengths, self._rank)
+        self._clusters.restore(seated["cluster"], representatives)
+        self._shards: dict[tuple[int, int], Block] = {}
+
+    def assign(self, stage: Stage) -> None:
+        """Search each batch against the representatives and itself, then walk it."""
+        sizes = np.array([self._lengths[batch].sum() for batch in self._batches], float)
+        before = self._lengths[self._clusters.is_representative].sum()
+        stage.notes.setdefault("total", float(before * sizes.sum() + sizes.sum() ** 2 / 2))
+        stage.expect(stage.notes["total"])
+        for number in range(stage.notes.get("batches", 0), len(self._batches)):
+            entrants = self._batches[number]
+            self._place(stage, entrants)
+            # Later batches are spared the entrants that did not become representatives.
+            spared = self._lengths[entrants[~self._clusters.is_representative[entrants]]].sum()
+            stage.advance(float(spared * sizes[number + 1 :].sum()))
+            stage.notes["batches"] = stage.figures["batches"] = number + 1
+            stage.checkpoint()
+
+    def _place(self, stage: Stage, entrants: NDArray[np.int64]) -> None:
+        batch, shards = self._block(entrants), self._current_shards()
+        stage.executor.publish(batch)
+        size = len(batch.sequences.residues)
+        cells = size * (size / 2 + sum(len(shard.sequences.residues) for shard in shards))
+        side = tiles.tile_side(cells, stage.executor.slots, self._exact)
+        plan = chain(tiles.across(batch, shards, side), tiles.within(batch, side))
+        forward, backward = [], []
+        for _, pairs in stage.run(make() for make in plan):
+            forward.append(hits_of(pairs, self._rank, later=True))
+            if not self._exact:
+                self._project.add_pairs(pairs)
+                backward.append(hits_of(pairs, self._rank, later=False))
+        self._store(self._clusters.walk(entrants, forward))
+        self._store(self._clusters.join(backward))
+
+    def look_back(self, stage: Stage) -> None:
+        """Search each batch's new representatives against the members from before the batch."""
+        seated = self._clusters.is_representative
+        members = self._alive[~seated[self._alive]]
+        rounds = [
+            (batch[seated[batch]], members[self._rank[members] < self._rank[batch[0]]])
+            for batch in self._batches
+        ]
+        cells = sum(float(self._lengths[a].sum()) * self._lengths[b].sum() for a, b in rounds)
+        side = stage.notes.setdefault("side", tiles.tile_side(cells, stage.executor.slots, False))
+        stage.expect(float(cells))
+
+        def plan() -> Iterator[partial[SearchTask]]:
+            for representatives, earlier in rounds:
+                shards = list(tiles.blocks_of(self._sequences, representatives))
+                for queries in tiles.blocks_of(self._sequences, earlier):
+                    yield from tiles.across(queries, shards, side)
+
+        for pairs in stage.run_resumably(plan()):
+            self._project.add_pairs(pairs)
+            self._store(self._clusters.join([hits_of(pairs, self._rank, later=False)]))
+
+    def _block(self, entrants: NDArray[np.int64]) -> Block:
+        sequences = self._sequences.take(self._sequence_of[entrants])
+        return Block(replace(sequences, ids=entrants.astype(np.int32)))
+
+    def _current_shards(self) -> list[Block]:
+        representatives = np.flatnonzero(self._clusters.is_representative)
+        representatives = representatives[self._rank[representatives].argsort()]
+        known, self._shards = self._shards, {}
+        for run in tiles.shard_runs(self._lengths[representatives]):
+            key = run.start, run.stop
+            self._shards[key] = known.get(key) or self._block(representatives[run])
+        return list(self._shards.values())
+
+    def _store(self, rows: NDArray[np.int64]) -> None:
+        members = np.empty(len(rows), MEMBER)
+        members["cluster"], entrants, members["representative"] = rows.T
+        members["sequence"] = self._sequence_of[entrants]
+        members["protein"] = entrants if self._exact else EVERY_COPY
+        self._project.add_members(members)

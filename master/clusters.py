@@ -1,0 +1,143 @@
+"""Who joins and who founds a cluster: the loop of Wittwer et al. (2014), given the search's hits.
+
+The loop walks over entrants. For `paper` they are proteins; for `fast`, distinct sequences.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allkin.align.jit import helper, kernel
+from allkin.store.groups import concatenate
+
+NONE = -1
+
+# `entrant` against one that may be a representative. The range is on `entrant`, from 1, inclusive.
+HIT = np.dtype(
+    [("entrant", "<i4"), ("other", "<i4"), ("start", "<i4"), ("end", "<i4"), ("score", "<f4")]
+)
+
+
+class Policy(NamedTuple):
+    representatives: int  # the first entrants of a cluster, up to this many, stand for it
+    coverage: bool  # if not, only an entrant that joins no cluster founds one
+    tolerance: int  # an entrant with this many residues uncovered founds a cluster
+    covering_score: float  # a weaker hit gives membership but covers nothing
+
+
+class Seats(NamedTuple):
+    """A seat is one entrant's place as a representative of one cluster. Seats go by age."""
+
+    newest: NDArray[np.int32]  # [entrant]: its newest seat, or NONE
+    older: NDArray[np.int32]  # [seat]: the same entrant's seat before it, or NONE
+    cluster: NDArray[np.int32]  # [seat]
+    taken: NDArray[np.int32]  # [cluster]: how many seats it has filled
+    sizes: NDArray[np.int64]  # the numbers of seats and of clusters
+
+
+def hits_of(pairs: NDArray[np.void], rank: NDArray[np.int64], later: bool) -> NDArray[np.void]:
+    """Each pair as a hit of its later entrant, or of its earlier one."""
+    swap = (rank[pairs["first"]] < rank[pairs["second"]]) == later
+    hits = np.empty(len(pairs), HIT)
+    hits["score"] = pairs["score"]
+    for column, usual, swapped in (
+        ("entrant", "first", "second"),
+        ("other", "second", "first"),
+        ("start", "start1", "start2"),
+        ("end", "end1", "end2"),
+    ):
+        hits[column] = np.where(swap, pairs[swapped], pairs[usual])
+    return hits
+
+
+class Clusters:
+    def __init__(self, policy: Policy, lengths: NDArray[np.int64], rank: NDArray[np.int64]) -> None:
+        """`lengths` and `rank`, the place in the walk, are indexed by entrant."""
+        self._policy, self._lengths, self._rank = policy, lengths, rank
+        capacity = len(lengths) * policy.representatives
+        self.seats = Seats(
+            np.full(len(lengths), NONE, np.int32),
+            np.empty(capacity, np.int32),
+            np.empty(capacity, np.int32),
+            np.zeros(len(lengths), np.int32),
+            np.zeros(2, np.int64),
+        )
+
+    def restore(self, clusters: NDArray[np.int32], representatives: NDArray[np.int32]) -> None:
+        _restore(self.seats, clusters.astype(np.int64), representatives.astype(np.int64))
+
+    @property
+    def is_representative(self) -> NDArray[np.bool_]:
+        return self.seats.newest != NONE
+
+    def walk(self, entrants: NDArray[Any], hits: list[NDArray[np.void]]) -> NDArray[np.int64]:
+        """Place new entrants, given in order, by their hits on earlier ones.
+
+        Returns rows of (cluster, entrant, whether it is a representative).
+        """
+        return self._place(entrants, concatenate(hits, HIT), True)
+
+    def join(self, hits: list[NDArray[np.void]]) -> NDArray[np.int64]:
+        """Add entrants that are placed already to the clusters of the representatives they hit."""
+        joined = concatenate(hits, HIT)
+        entrants = np.unique(joined["entrant"])
+        return self._place(entrants[self._rank[entrants].argsort()], joined, False)
+
+    def _place(
+        self, entrants: NDArray[Any], hits: NDArray[np.void], new: bool
+    ) -> NDArray[np.int64]:
+        order = (self._rank[hits["entrant"]] << 32 | self._rank[hits["other"]]).argsort()
+        rows = _walk(
+            self.seats, self._policy, self._lengths, entrants.astype(np.int64), hits, order, new
+        )
+        return rows.reshape(-1, 3)
+
+
+@kernel
+def _restore(seats: Seats, clusters: Any, representatives: Any) -> None:
+    for k in range(len(clusters)):
+        _seat(seats, clusters[k], representatives[k])
+
+
+@helper
+def _seat(seats: Seats, cluster: int, entrant: int) -> None:
+    seat = seats.sizes[0]
+    seats.cluster[seat], seats.older[seat] = cluster, seats.newest[entrant]
+    seats.newest[entrant] = seat
+    seats.taken[cluster] += 1
+    seats.sizes[0], seats.sizes[1] = seat + 1, max(seats.sizes[1], cluster + 1)
+
+
+@kernel
+def _walk(
+    seats: Seats, policy: Policy, lengths: Any, entrants: Any, hits: Any, order: Any, new: bool
+) -> Any:
+    """`order` sorts the hits by entrant, then by the other's age."""
+    rows = [0 for _ in range(0)]
+    last_joiner = np.full(seats.sizes[1] + len(entrants), NONE)
+    at = 0
+    for entrant in entrants:
+        covered, joined = np.zeros(lengths[entrant], np.uint8), False
+        while at < len(order) and hits[order[at]].entrant == entrant:
+            hit = hits[order[at]]
+            at += 1
+            seat = seats.newest[hit.other]
+            while seat != NONE:
+                cluster, seat = int(seats.cluster[seat]), seats.older[seat]
+                if last_joiner[cluster] == entrant:  # through an older representative
+                    continue
+                last_joiner[cluster], joined = entrant, True
+                if new and hit.score >= policy.covering_score:
+                    covered[hit.start - 1 : hit.end] = 1
+                vacancy = new and seats.taken[cluster] < policy.representatives
+                if vacancy:
+                    _seat(seats, cluster, entrant)
+                rows.extend([cluster, entrant, int(vacancy)])
+        uncovered = len(covered) - np.count_nonzero(covered)
+        if new and (not joined or (policy.coverage and uncovered >= policy.tolerance)):
+            rows.extend([seats.sizes[1], entrant, 1])
+            _seat(seats, seats.sizes[1], entrant)
+    return np.array(rows)

@@ -1,0 +1,37 @@
+"""The three methods, each as its stages."""
+
+from collections.abc import Callable
+
+from allkin.master.assignment import Assignment
+from allkin.master.executor import Executor
+from allkin.master.exhaustive import search_everything
+from allkin.master.pairing import Pairing
+from allkin.master.progress import Progress
+from allkin.master.stage import Stage
+from allkin.store.project import Project
+
+_STAGES: dict[str, Callable[[Stage], None]] = {
+    "search": search_everything,
+    "assign": lambda stage: Assignment(stage.project).assign(stage),
+    "look_back": lambda stage: Assignment(stage.project).look_back(stage),
+    "pair": lambda stage: Pairing(stage).inside_clusters(),
+    "extend": lambda stage: Pairing(stage).through_homologs(),
+}
+
+_METHODS = {
+    "fast": ("assign", "look_back", "pair", "extend"),
+    "paper": ("assign", "pair"),
+    "exhaustive": (
+        "search",
+        "pair",
+    ),  # with no clusters, "pair" only aligns sequences to themselves
+}
+
+
+def compute(project: Project, executor: Executor, progress: Callable[[Progress], None]) -> None:
+    """Do the alignment work of the project's open change, from its last checkpoint on."""
+    for name in _METHODS[project.settings.method]:
+        stage = Stage(name, project, executor, progress)
+        if not stage.finished:
+            _STAGES[name](stage)
+            stage.finish()

@@ -1,0 +1,112 @@
+"""The stages that test listed pairs: those inside a cluster, and those that share a homolog."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allkin.master.routes import Ids, Links, Reach, Route, keep_strongest, partners
+from allkin.master.stage import Stage
+from allkin.protocol.tasks import PairTask
+from allkin.store.groups import runs_up_to, take
+
+BRIDGES = 4  # how many of a sequence's best homologs lead on to further ones
+
+# A task holds a share of the stage's cells, within these bounds.
+TASKS = 256
+QUICK_CELLS = 1e9, 2e10
+EXACT_CELLS = 1e8, 1e9
+PAIR_CELLS = 100_000  # the fixed cost of a pair, which also bounds their number
+
+
+class Pairing:
+    """Plans from the project as it stood when the stage began, also after a restart."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage, self._project = stage, stage.project
+        self._sequences = stage.project.sequences()
+        self._mark = stage.notes.setdefault("mark", stage.project.pair_mark())
+        self._alive = np.zeros(len(self._sequences), bool)
+        self._alive[stage.project.proteins()["sequence"]] = True
+        self._new = self._sequences.ids >= stage.project.first_new_sequence
+        nothing = self._links(self._sequences.ids[:0], self._sequences.ids[:0])
+        self._nowhere: Route = nothing, nothing
+
+    def inside_clusters(self) -> None:
+        """Test the pairs that have come to share a cluster, and each new sequence with itself."""
+        members = self._project.members()
+        old = self._project.first_new_member
+        rows = self._new.copy()
+        rows[members["sequence"][old:]] = True
+        routes = self._through_clusters(members), self._nowhere
+        self._test(rows, routes, self._through_clusters(members[:old]), self._known(), self._new)
+
+    def through_homologs(self) -> None:
+        """Test each new sequence with the homologs of its best homologs, and the reverse."""
+        best = np.full((len(self._sequences), BRIDGES), -1, np.int32)
+        scores = np.zeros(best.shape)
+        for chunk in self._project.scan_pairs(("first", "second", "score"), self._mark):
+            first, second, values = (
+                chunk[column][chunk["first"] != chunk["second"]]
+                for column in ("first", "second", "score")
+            )
+            keep_strongest(best, scores, first, second, values)
+            keep_strongest(best, scores, second, first, values)
+        sources, bridges = np.nonzero(best >= 0)[0], best[best >= 0]
+        known = self._known()
+        routes = (self._links(sources, bridges), known), (known, self._links(bridges, sources))
+        tested = self._through_clusters(self._project.members())
+        self._test(self._new, routes, tested, known, np.zeros_like(self._new))
+
+    def _links(self, sources: NDArray[np.integer], targets: NDArray[np.integer]) -> Links:
+        # There are at most as many clusters as proteins, which may outnumber the sequences.
+        nodes = max(len(self._sequences), int(sources.max(initial=0)) + 1)
+        return Links.gather(lambda: [(sources, targets)], nodes, self._project.scratch)
+
+    def _through_clusters(self, members: NDArray[np.void]) -> Route:
+        members = take(members, self._alive[members["sequence"]])
+        sequences, clusters = members["sequence"], members["cluster"]
+        return self._links(sequences, clusters), self._links(clusters, sequences)
+
+    def _known(self) -> Links:
+        def chunks() -> Iterator[tuple[Ids, Ids]]:
+            for chunk in self._project.scan_pairs(("first", "second"), self._mark):
+                yield chunk["first"], chunk["second"]
+                yield chunk["second"], chunk["first"]
+
+        return Links.gather(chunks, len(self._sequences), self._project.scratch)
+
+    def _test(
+        self,
+        is_row: NDArray[np.bool_],
+        routes: tuple[Route, Route],
+        tested: Route,
+        known: Links,
+        with_itself: NDArray[np.bool_],
+    ) -> None:
+        ids, lengths = self._sequences.ids, self._sequences.lengths
+        bars = np.where(self._alive, np.where(is_row, ids, -1), len(ids)).astype(np.int32)
+        reach, rows = Reach(routes, tested, known, lengths, bars), ids[is_row & self._alive]
+        counts, residues, _ = partners(reach, rows, False)
+        counts += with_itself[rows]
+        cells = (residues + with_itself[rows] * lengths[rows]) * lengths[rows]
+        rows, cells = rows[counts > 0], (cells + PAIR_CELLS * counts)[counts > 0]
+
+        def task(run: slice) -> PairTask:
+            counts, _, others = partners(reach, rows[run], True)
+            alone = rows[run][with_itself[rows[run]]]
+            ends = np.concatenate((np.repeat(rows[run], counts), alone, others, alone))
+            present = np.zeros(len(ids), bool)
+            present[ends] = True
+            first, second = (present.cumsum(dtype=np.int32)[ends] - 1).reshape(2, -1)
+            sequences = self._sequences.take(np.flatnonzero(present))
+            return PairTask(sequences, first, second, int(cells[run].sum()))
+
+        least, most = QUICK_CELLS if self._project.settings.method == "fast" else EXACT_CELLS
+        limit = int(min(max(cells.sum() / TASKS, least), most))
+        self._stage.expect(float(cells.sum()))
+        for pairs in self._stage.run_resumably(partial(task, r) for r in runs_up_to(cells, limit)):
+            self._project.add_pairs(pairs)

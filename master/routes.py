@@ -1,0 +1,119 @@
+"""Listing the sequences that lie two links away: through a shared cluster or a shared homolog."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allkin.align.jit import helper, kernel
+from allkin.align.sequences import offsets_of
+from allkin.align.simd import pointer
+
+Ids = NDArray[np.int32]
+IN_MEMORY_LINKS = 1 << 24
+
+
+class Links(NamedTuple):
+    """Node k links to `targets[starts[k]:starts[k + 1]]`, in no particular order."""
+
+    starts: NDArray[np.int64]
+    targets: Ids
+
+    @classmethod
+    def gather(
+        cls, chunks: Callable[[], Iterable[tuple[Any, Any]]], nodes: int, scratch: Path
+    ) -> Links:
+        """Build from chunks of (sources, targets), read twice. Many links go to a mapped file."""
+        degrees = np.zeros(nodes, np.int64)
+        for sources, _ in chunks():
+            degrees += np.bincount(sources, minlength=nodes)
+        starts = offsets_of(degrees)
+        targets = np.empty(min(starts[-1], IN_MEMORY_LINKS), np.int32)
+        if starts[-1] > IN_MEMORY_LINKS:
+            with TemporaryFile(dir=scratch) as file:
+                # Written out first, so that a full disk is an error and not a bus fault.
+                for start in range(0, starts[-1], IN_MEMORY_LINKS):
+                    file.write(targets[: starts[-1] - start].data)
+                targets = np.asarray(np.memmap(file, np.int32))
+        cursors = starts[:-1].copy()
+        for chunk in chunks():
+            _scatter(cursors, targets, *(np.array(ids, np.int32) for ids in chunk))
+        return cls(starts, targets)
+
+
+Route = tuple[Links, Links]
+
+
+class Reach(NamedTuple):
+    """Which partners each row is still to be tested with."""
+
+    routes: tuple[Route, Route]  # those that either route reaches,
+    tested: Route  # less those that this one reaches
+    known: Links  # and those it is known to pair with
+    lengths: NDArray[np.int64]
+    # [sequence]: a row r may take it if r is greater. That is its own id if it is a row itself, so
+    # that a pair comes once; -1 if it is not; and beyond any id if it is dead.
+    bars: Ids
+
+
+@kernel
+def _scatter(cursors: Any, slots: Any, sources: Any, targets: Any) -> None:
+    for k in range(len(sources)):
+        slots[cursors[sources[k]]] = targets[k]
+        cursors[sources[k]] += 1
+
+
+@helper
+def _follow(route: Route, row: int, all_bars: Any, all_found: Any, count: int) -> int:
+    """Append what the route reaches and the bars let through, and bar it for this row."""
+    near, far = route
+    ends, bars, found = pointer(far.targets, 0), pointer(all_bars, 0), pointer(all_found, 0)
+    for link in range(near.starts[row], near.starts[row + 1]):
+        middle = near.targets[link]
+        for at in range(far.starts[middle], far.starts[middle + 1]):
+            found[count] = end = ends[at]
+            count += bars[end] < row
+            bars[end] = max(bars[end], row)
+    return count
+
+
+@kernel
+def partners(reach: Reach, rows: Any, listing: bool) -> tuple[Any, Any, Any]:
+    """For ascending rows: each one's number of partners, their summed lengths, and, if `listing`,
+    the partners themselves.
+    """
+    bars, found = reach.bars.copy(), np.empty(len(reach.bars) + 1, np.int32)
+    counts, residues = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)
+    listed = [np.int32(0) for _ in range(0)]
+    for k in range(len(rows)):
+        row = rows[k]
+        for link in range(reach.known.starts[row], reach.known.starts[row + 1]):
+            end = reach.known.targets[link]
+            bars[end] = max(bars[end], row)
+        _follow(reach.tested, row, bars, found, 0)
+        for route in reach.routes:
+            counts[k] = _follow(route, row, bars, found, counts[k])
+        for at in range(counts[k]):
+            residues[k] += reach.lengths[found[at]]
+            if listing:
+                listed.append(found[at])
+    return counts, residues, np.array(listed)
+
+
+@kernel
+def keep_strongest(best: Any, scores: Any, sources: Any, targets: Any, values: Any) -> None:
+    """Keep in each row of `best` the targets with the highest values, then the lowest ids."""
+    for k in range(len(sources)):
+        row, target, value = sources[k], targets[k], values[k]
+        place = best.shape[1]
+        while place and (scores[row, place - 1], target) < (value, best[row, place - 1]):
+            if place < best.shape[1]:
+                best[row, place], scores[row, place] = best[row, place - 1], scores[row, place - 1]
+            place -= 1
+        if place < best.shape[1]:
+            best[row, place], scores[row, place] = target, value
