@@ -16,6 +16,7 @@ _EXPORTS = {
     "find_families": "allkin.family_jobs",
     "evaluate_families": "allkin.evaluation_jobs",
     "fragment_proteomes": "allkin.evaluation_jobs",
+    "serve": "allkin.service.server",
 }
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from allkin.jobs import run as run
     from allkin.reporting.page import report as report
     from allkin.results import Results as Results
+    from allkin.service.server import serve as serve
 
 __all__ = list(_EXPORTS)
 

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
-from importlib import import_module
 from importlib.metadata import version
 from os import PathLike
 from platform import python_version
@@ -23,12 +22,14 @@ from allkin.families.record import Previous
 from allkin.families.settings import FamilySettings
 from allkin.families.update import update_families
 from allkin.master.dispatcher import Dispatcher
+from allkin.master.methods import compute
 from allkin.monitor import Monitor
-from allkin.results_folder import is_current, write_results
+from allkin.results_folder import write_results
 from allkin.staffing import Staffing
 from allkin.store.genome import Genome
 from allkin.store.project import Project
 from allkin.store.release import Release
+from allkin.summary import written_files
 from allkin.workforce import workforce
 
 log = structlog.get_logger()
@@ -109,7 +110,7 @@ class Editor:
         """Complete the open change. With `dismiss`, workers leave once the alignments are done."""
         project = self.project
         if project.draft.manifest.added:
-            import_module("allkin.master.methods").compute(
+            compute(
                 project, self.hire(), lambda at: self.monitor.report(at.stage, at.done, at.total)
             )
         if dismiss:
@@ -148,7 +149,7 @@ class Editor:
 
     def update_results(self) -> None:
         release = self.project.release
-        if not is_current(release):
+        if not written_files(release):
             self.monitor.report("results")
             write_results(release, threads=self._staffing.local_threads, memory=self._memory)
 

@@ -15,6 +15,7 @@ COMMANDS: dict[str, str] = {
     "run": "run",
     "status": "status",
     "worker": "worker",
+    "serve": "serve",
     "remove": "run",
     "families": "families",
     "export": "export",
@@ -31,7 +32,7 @@ def _set_up_logs(context: click.Context, option: click.Parameter, value: object)
     choices = context.meta.setdefault("logs", {})
     choices[option.name] = value
     if len(choices) == len(_LOG_OPTIONS):
-        logs.configure(**choices)
+        logs.choose(**choices)
 
 
 _LOG_OPTIONS = [

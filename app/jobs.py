@@ -1,23 +1,24 @@
 """The jobs that change a project, for Python and for the command line."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import structlog
 
 from allkin.align.errors import AllkinError
+from allkin.arguments import take_options
 from allkin.changes import Editor
 from allkin.families.settings import FamilySettings
 from allkin.formats.inputs import read_genomes
 from allkin.formats.limits import MAX_LENGTH
 from allkin.paths import AnyPath, listed
 from allkin.results import Results
-from allkin.results_folder import is_current
 from allkin.staffing import Staffing
 from allkin.store.layout import Layout
 from allkin.store.release import Release
+from allkin.summary import written_files
 
 log = structlog.get_logger()
 
@@ -40,7 +41,7 @@ def run(
 
     >>> pairs = pandas.DataFrame(allkin.run("examples/proteomes", "out").pairs())
     """
-    staffing = take_staffing(options)
+    staffing = take_options(options, Staffing)
     nothing = AllkinError(f"Name at least one proteome: {output} holds no project to resume.")
     paths = listed(paths)
     if not paths and not Layout(Path(output)).description.exists():
@@ -70,7 +71,7 @@ def remove(
         project = editor.project
         change = project.draft.manifest
         # The same command may be repeated after an interruption.
-        if project.changing or not is_current(project.release):
+        if project.changing or not written_files(project.release):
             names -= set(change.removed) - set(change.added)
         for name in sorted(names):
             project.draft.genome(name)
@@ -111,8 +112,3 @@ def _resume(editor: Editor, *, dismiss: bool) -> None:
     if editor.project.changing:
         log.info("Resuming", release=editor.project.draft.number)
         editor.finish(dismiss=dismiss)
-
-
-def take_staffing(options: dict[str, Any]) -> Staffing:
-    """Move the options about workers out of `options`."""
-    return Staffing(**{f.name: options.pop(f.name) for f in fields(Staffing) if f.name in options})

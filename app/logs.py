@@ -26,18 +26,23 @@ def _plain_line(logger: object, method: str, event: MutableMapping[str, Any]) ->
     return " ".join(words) + (f"\n{exception}" if exception else "")
 
 
-def configure(*, log_json: bool = False, quiet: bool = False, debug: bool = False) -> None:
+def choose(*, log_json: bool = False, quiet: bool = False, debug: bool = False) -> None:
+    configure(
+        Style(log_json, logging.DEBUG if debug else logging.WARNING if quiet else logging.INFO)
+    )
+
+
+def configure(chosen: Style) -> None:
     import structlog
     from structlog import processors
 
-    style.json = log_json
-    style.level = logging.DEBUG if debug else logging.WARNING if quiet else logging.INFO
+    style.json, style.level = chosen.json, chosen.level
     structlog.configure(
         processors=[
             processors.add_log_level,
-            processors.TimeStamper("iso" if log_json else "%Y-%m-%d %H:%M:%S", utc=log_json),
+            processors.TimeStamper("iso" if style.json else "%Y-%m-%d %H:%M:%S", utc=style.json),
             processors.format_exc_info,
-            processors.JSONRenderer(default=str) if log_json else _plain_line,
+            processors.JSONRenderer(default=str) if style.json else _plain_line,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(style.level),
         # Looked up for each event: the progress bar replaces the stream while it shows.
@@ -50,7 +55,7 @@ def configure_for_library() -> None:
     import structlog
 
     if not structlog.is_configured():
-        configure()
+        choose()
 
 
 def report_failure(message: str) -> None:

@@ -4,7 +4,6 @@ import json
 import shutil
 import time
 from pathlib import Path
-from typing import Any
 
 import structlog
 
@@ -16,27 +15,12 @@ from allkin.store.files import put_in_place
 from allkin.store.pair_table import write_clusters, write_pairs
 from allkin.store.protein_pairs import protein_pairs
 from allkin.store.release import Release
-from allkin.summary import summarise
+from allkin.summary import SUMMARY, summarise
 
 log = structlog.get_logger()
 
 MOST_PAIR_ROWS = 50_000_000
-SUMMARY = "summary.json"
 PAIRS = "pairs.tsv.gz"
-
-
-def written_summary(release: Release) -> dict[str, Any] | None:
-    """The summary in the results folder, if it is this release's."""
-    try:
-        summary = json.loads((release.layout.results / SUMMARY).read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
-    return summary if summary.get("release") == release.number else None
-
-
-def is_current(release: Release) -> bool:
-    summary = written_summary(release)
-    return bool(summary and all((release.layout.results / f).exists() for f in summary["files"]))
 
 
 def write_results(release: Release, *, threads: int, memory: int) -> None:

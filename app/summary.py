@@ -1,5 +1,6 @@
 """A release in figures: the content of summary.json."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,21 @@ import numpy as np
 from allkin.store.catalogue import StoredGenome
 from allkin.store.protein_pairs import count_protein_pairs
 from allkin.store.release import Release
+
+SUMMARY = "summary.json"
+
+
+def written_files(release: Release) -> list[str]:
+    """The files in the results folder, if they are this release's and none is missing."""
+    folder = release.layout.results
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return []
+    if summary["release"] != release.number:
+        return []
+    files = [*summary["files"], SUMMARY]
+    return files if all((folder / name).exists() for name in files) else []
 
 
 def describe_genome(genome: StoredGenome) -> dict[str, Any]:

@@ -23,6 +23,13 @@ def protein_columns(release: Release, proteins: NDArray, suffix: str = "") -> Co
 def pair_columns(release: Release, pairs: NDArray[np.void]) -> Columns:
     return {
         **protein_columns(release, pairs["first"], "1"),
+        **hit_columns(release, pairs),
+    }
+
+
+def hit_columns(release: Release, pairs: NDArray[np.void]) -> Columns:
+    """Without the first protein."""
+    return {
         **protein_columns(release, pairs["second"], "2"),
         **{name: pairs[name] for name in ("score", "distance", "variance")},
         "identity": pairs["identities"] / pairs["columns"],

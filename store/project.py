@@ -20,6 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.align.errors import AllkinError
+from allkin.align.pairs import PairRule
 from allkin.align.scoring import Scoring
 from allkin.align.sequences import Sequences
 from allkin.store import lock
@@ -229,7 +230,9 @@ def _settle(layout: Layout, options: dict[str, Any]) -> Settings:
     """The project's settings, which are open to change only while it holds nothing."""
     stored = layout.stored_options() if layout.description.exists() else {}
     if _is_empty(layout) and "min_score" in options:
-        stored["first_pass_score"] = FIRST_PASS_SHARE * options["min_score"]
+        # Raising it too would lose close pairs, which score far less at PAM 224 than refined.
+        lowered = FIRST_PASS_SHARE * options["min_score"]
+        stored["first_pass_score"] = min(lowered, PairRule.first_pass_score)
     settings = Settings.from_options(stored | options)
     if _is_empty(layout):
         write_json(layout.description, {"format": FORMAT, "settings": settings.options()}, 2)

@@ -100,10 +100,16 @@ def count_protein_pairs(release: Release) -> dict[str, int]:
 
 def homologs(release: Release, protein: int) -> Pairs:
     """One protein's kept pairs, with it as `first`. The best score comes first."""
-    pairs = release.pairs_of(int(release.protein_table["sequence"][protein]))
+    sequence = int(release.protein_table["sequence"][protein])
+    pairs = hits_on_proteins(release, release.pairs_of(sequence))
+    pairs["first"] = protein
+    return take(pairs, pairs["second"] != protein)
+
+
+def hits_on_proteins(release: Release, pairs: Pairs) -> Pairs:
+    """The kept pairs, once for each protein that has their second sequence. Best score first."""
     pairs = take(pairs, pairs["kept"])
-    positions, others = release.proteins_by_sequence.join(pairs["second"])
+    positions, proteins = release.proteins_by_sequence.join(pairs["second"])
     pairs = pairs.take(positions)
-    pairs["first"], pairs["second"] = protein, others
-    pairs = take(pairs, others != protein)
-    return pairs.take(np.lexsort((release.protein_ranks[pairs["second"]], -pairs["score"])))
+    pairs["second"] = proteins
+    return pairs.take(np.lexsort((release.protein_ranks[proteins], -pairs["score"])))

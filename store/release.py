@@ -64,6 +64,11 @@ class Release:
             raise NotFound(f"{folder} has releases 1 to {newest}, not {number}.")
         return cls(layout, settings, Manifest.read(layout.manifest(number or newest)))
 
+    def prepare_lookups(self) -> None:
+        """Load now what the first queries would wait for."""
+        for name in ("_pair_index", "name_offsets", "copy_counts", "protein_ranks", "family"):
+            getattr(self, name)
+
     @cached_property
     def scoring(self) -> Scoring:
         return Scoring.from_bytes(self.layout.scoring.read_bytes())

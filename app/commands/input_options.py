@@ -7,6 +7,14 @@ import click
 
 from allkin.formats.limits import MAX_LENGTH
 
+max_length_option = click.option(
+    "--max-length",
+    type=click.IntRange(min=1),
+    default=MAX_LENGTH,
+    show_default=True,
+    help="Refuse proteins with more residues than this.",
+)
+
 _PARAMETERS = (
     click.argument("paths", nargs=-1, type=click.Path(path_type=Path, readable=False)),
     click.option(
@@ -15,13 +23,7 @@ _PARAMETERS = (
         type=click.Path(path_type=Path, dir_okay=False),
         help="A protein-to-gene table or OMA .splice file: keep each gene's longest protein.",
     ),
-    click.option(
-        "--max-length",
-        type=click.IntRange(min=1),
-        default=MAX_LENGTH,
-        show_default=True,
-        help="Refuse proteins with more residues than this.",
-    ),
+    max_length_option,
 )
 
 

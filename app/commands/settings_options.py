@@ -46,7 +46,7 @@ _OPTIONS = (
         "--first-pass-score",
         type=click.FloatRange(min=1),
         metavar="SCORE",
-        usual="0.75 x --min-score",
+        usual="135.75, or 0.75 x a lower --min-score",
         help="Refine the pairs that reach this score at PAM 224.",
     ),
     _option(
