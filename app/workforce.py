@@ -9,6 +9,7 @@ import numpy as np
 import zmq
 from numpy.typing import NDArray
 
+from allkin.align.aligner import Aligner
 from allkin.align.errors import AllkinError
 from allkin.align.pairs import PairRule
 from allkin.align.scoring import Scoring
@@ -25,12 +26,7 @@ from allkin.worker.worker import Worker
 NameSequences = Callable[[NDArray[np.int32]], list[tuple[str, str]]]
 
 _PROTEINS_IN_MESSAGE = 10
-
-
-def real_aligner(*arguments, **options) -> Aligns:  # type: ignore[no-untyped-def]
-    from importlib import import_module
-
-    return import_module("allkin.align.aligner").Aligner(*arguments, **options)
+_MOST_IO_THREADS = 8
 
 
 @contextmanager
@@ -42,7 +38,7 @@ def workforce(
     staffing: Staffing,
     folder: Path,
     name_sequences: NameSequences,
-    factory: AlignerFactory = real_aligner,
+    factory: AlignerFactory = Aligner,
 ) -> Iterator[Dispatcher]:
     """Yield an executor for the project in `folder`. Its workers are dismissed at the end.
 
@@ -50,7 +46,9 @@ def workforce(
     """
     welcome = Welcome(scoring.to_bytes(), rule, exact, staffing.engine)
     with ExitStack() as stack:
-        context = stack.enter_context(zmq.Context())
+        # A broadcast is encrypted for each worker in turn, on the context's threads.
+        io_threads = min(staffing.local_threads, _MOST_IO_THREADS) if staffing.bind_address else 1
+        context = stack.enter_context(zmq.Context(io_threads))
         tasks, broadcasts = map(stack.enter_context, master_sockets(context))
         tasks.bind(IN_PROCESS.tasks)
         broadcasts.bind(IN_PROCESS.broadcasts)
@@ -65,6 +63,8 @@ def workforce(
             )
             connection = stack.enter_context(door)
         dispatcher = stack.enter_context(Dispatcher(tasks, broadcasts, welcome))
+        if bind:
+            dispatcher.least_slots = 2  # a plan for one thread would leave nothing for late joiners
         if staffing.on_dask:
             stack.enter_context(
                 _on_dask(dispatcher, staffing, folder, connection, welcome, factory)

@@ -33,6 +33,7 @@ class Dispatcher:
     """An Executor, from entering to leaving its `with` block. Threads may share it."""
 
     def __init__(self, tasks: zmq.Socket, broadcasts: zmq.Socket, welcome: Welcome) -> None:
+        self.least_slots = 1
         self.pair_runner: PairRunner | None = None
         self._switchboard = Switchboard(tasks, broadcasts, welcome, self.deliver)
         self._post = self._switchboard.mailbox.put
@@ -52,7 +53,12 @@ class Dispatcher:
 
     @property
     def slots(self) -> int:
-        return max(1, self._switchboard.slots)
+        """Callers size their tasks by this, so it waits for the first worker to be ready.
+
+        By then those that started with it have announced themselves.
+        """
+        self._switchboard.staffed.wait()
+        return max(self.least_slots, self._switchboard.slots)
 
     def roster(self) -> dict[str, object]:
         """The workers and the oldest running task, as of the last heartbeat."""
@@ -68,7 +74,8 @@ class Dispatcher:
         self._post(self._switchboard.scheduler.begin_round)
         try:
             while True:
-                for task in islice(tasks, max(0, TASKS_PER_SLOT * (self.slots + 1) - len(drawn))):
+                window = TASKS_PER_SLOT * (self._switchboard.slots + 1)
+                for task in islice(tasks, max(0, window - len(drawn))):
                     ticket = next(self._tickets)
                     drawn[ticket], self._awaited[ticket] = task, outcomes
                     self._submit(ticket, task)
@@ -91,6 +98,7 @@ class Dispatcher:
     def abort(self, error: Exception) -> None:
         """Make every `run`, now and later, raise this error."""
         self._error = self._error or error
+        self._switchboard.staffed.set()
         for ticket in list(self._awaited):
             self.deliver(ticket, self._error)
 

@@ -66,7 +66,7 @@ class Member:
 
     route: bytes
     name: str
-    threads: int = 0
+    threads: int = 0  # 0 until it is ready
     leases: dict[int, Lease] = field(default_factory=dict)
     backlog: deque[Job] = field(default_factory=deque)  # for its shards, not yet leased
     speed: Ratio = field(default_factory=lambda: Ratio(1.0, 1.0))  # of a thread; 1 is average

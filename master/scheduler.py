@@ -19,6 +19,7 @@ SHARD_LIFE_ROUNDS = 8
 class Send:
     member: Member
     job: Job
+    overdue: bool = False  # another worker is running it too
 
 
 @dataclass(frozen=True)
@@ -152,10 +153,10 @@ class Scheduler:
         shard.last_round = self._round
         return shard
 
-    def _lease(self, member: Member, job: Job) -> None:
+    def _lease(self, member: Member, job: Job, *, overdue: bool = False) -> None:
         member.leases[job.ticket] = Lease(job)
         job.holders.append(member)
-        self._instructions.append(Send(member, job))
+        self._instructions.append(Send(member, job, overdue))
 
     def _recall(self, job: Job) -> None:
         for holder in job.holders:
@@ -215,7 +216,7 @@ class Scheduler:
             if helper := max(helpers, key=lambda member: member.speed.value, default=None):
                 if not running:
                     self._recall(lease.job)
-                self._lease(helper, lease.job)
+                self._lease(helper, lease.job, overdue=running)
                 if len(helper.leases) == helper.threads:
                     idle.remove(helper)
 

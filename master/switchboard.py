@@ -1,5 +1,6 @@
 """The master's end of the sockets: messages become the scheduler's events, and back."""
 
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,7 +28,7 @@ _FAREWELL_MILLISECONDS = 1000
 class Switchboard:
     """It has a thread to itself, so heartbeats and leases go on while the master computes.
 
-    Other threads only put calls in `mailbox` and read `slots` and `roster`.
+    Other threads only put calls in `mailbox` and read `slots`, `staffed` and `roster`.
     """
 
     def __init__(
@@ -39,11 +40,13 @@ class Switchboard:
     ) -> None:
         self.mailbox: Mailbox[Callable[[], None]] = Mailbox()
         self.scheduler = Scheduler()
-        self.slots = 0
+        self.slots = 0  # those of workers that are still loading too
+        self.staffed = threading.Event()  # some worker has been ready
         self.roster = describe([], 0)
         self._tasks, self._broadcasts = tasks, broadcasts
         self._welcome = encode(welcome)
         self._deliver = deliver
+        self._threads: dict[Member, int] = {}
         self._assemblies: dict[Member, Assembly] = {}  # a worker sends one result at a time
         self._broadcast_number = 0
         self._broadcast_name = ""
@@ -117,19 +120,21 @@ class Switchboard:
             )
             self._send(route, encode(messages.Dismissal(reason)))
             raise ProtocolError(reason)
-        if hello.threads > MOST_THREADS or not hello.name.isprintable():
+        if not 1 <= hello.threads <= MOST_THREADS or not hello.name.isprintable():
             raise ProtocolError("A worker gave an impossible name or number of threads.")
         member = self.scheduler.members.get(route)
         if member is None:
             member = self.scheduler.join(route, hello.name)
+            self._threads[member] = hello.threads
+            self.slots += hello.threads
             self._send(route, self._welcome)
         member.silent_beats = 0
-        if hello.threads and not member.threads:
-            member.threads = hello.threads
-            self.slots += member.threads
+        if hello.ready and not member.threads:
+            member.threads = self._threads[member]
             self.roster = describe(self.scheduler.members.values(), time.monotonic())
             if member.name != messages.LOCAL_WORKER:
                 log.info("worker joined", worker=member.name, threads=member.threads)
+            self.staffed.set()
 
     def _handle(self, member: Member, message: messages.Message) -> None:
         match message:
@@ -181,7 +186,7 @@ class Switchboard:
         self._remove(member, blame=True)
 
     def _remove(self, member: Member, *, blame: bool) -> None:
-        self.slots -= member.threads
+        self.slots -= self._threads.pop(member)
         self._assemblies.pop(member, None)
         self.scheduler.leave(member, blame=blame)
 
@@ -194,15 +199,17 @@ class Switchboard:
             elif member.silent_beats > SILENT_BEATS_UNTIL_LOST:
                 self._lose(member, "it fell silent")
         self.roster = describe(self.scheduler.members.values(), time.monotonic())
-        unstaffed = self.scheduler.jobs and not self.slots
+        unstaffed = not self.slots and (self.scheduler.jobs or not self.staffed.is_set())
         self._unstaffed_beats = self._unstaffed_beats + 1 if unstaffed else 0
-        if self._unstaffed_beats % _BEATS_BETWEEN_WARNINGS == 5:
-            log.warning("waiting for workers", loading=len(self.scheduler.members))
+        if self._unstaffed_beats % _BEATS_BETWEEN_WARNINGS == 10:
+            log.warning("waiting for workers")
 
     def _carry_out(self) -> None:
         for instruction in self.scheduler.plan(time.monotonic()):
             match instruction:
-                case Send(member, job):
+                case Send(member, job, overdue):
+                    if overdue:
+                        log.debug("overdue task copied", kind=job.kind, worker=member.name)
                     # If this fails, so will the next Ping.
                     self._send(member.route, encode(self._order(member, job)))
                 case TakeBack(member, job):

@@ -1,6 +1,7 @@
 """Opening a master's sockets to the network: addresses, CURVE keys and the connection file."""
 
 import json
+import resource
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -44,6 +45,7 @@ def listening(
     connection_file: Path,
 ) -> Iterator[Connection]:
     """Accept the workers that have the connection file, for as long as the block lasts."""
+    _allow_many_connections()
     master_key, worker_key = _keys(key_file)
     authenticator = ThreadAuthenticator(tasks.context)
     authenticator.configure_curve_callback(_DOMAIN, _Doorkeeper(public_key(worker_key)))
@@ -70,6 +72,13 @@ def listening(
                 replace(connection, ended=datetime.now(UTC).isoformat()).write(connection_file)
     finally:
         authenticator.stop()
+
+
+def _allow_many_connections() -> None:
+    """A worker takes two descriptors, and the usual soft limit is 1,024."""
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with suppress(ValueError):  # macOS does not grant an unlimited hard limit
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
 def _keys(path: Path) -> tuple[str, str]:

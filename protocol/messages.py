@@ -31,7 +31,8 @@ class Hello:
 
     release: str
     name: str
-    threads: int  # 0 until its kernels are loaded
+    threads: int
+    ready: bool = True  # its kernels are loaded
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ def master_sockets(context: zmq.Context) -> tuple[zmq.Socket, zmq.Socket]:
     tasks.rcvhwm = _QUEUED_FROM_WORKER
     broadcasts = _open(context, zmq.PUB, limit=4096)  # it hears only handshakes and subscriptions
     broadcasts.sndhwm = _QUEUED_BROADCASTS
+    tasks.backlog = broadcasts.backlog = 1024  # all the jobs of an allocation dial at once
     return tasks, broadcasts
 
 

@@ -103,8 +103,8 @@ class Worker:
                 self._socket.send(data, zmq.NOBLOCK, copy=False)
 
     def _say_hello(self) -> None:
-        threads = self._threads if self._aligner else 0
-        self._send([encode(messages.Hello(messages.RELEASE, self._name, threads))])
+        ready = self._aligner is not None
+        self._send([encode(messages.Hello(messages.RELEASE, self._name, self._threads, ready))])
 
     def _receive(self, frame: zmq.Frame) -> None:
         try:

@@ -31,8 +31,8 @@ from allkin.staffing import WORKER_WAIT_SECONDS
 )
 def worker(connect: Path, threads: int | None, wait: float, alive_file: Path | None) -> None:
     """Align for a master that runs with --listen, until its run ends."""
+    from allkin.align.aligner import Aligner
     from allkin.worker.remote import work
-    from allkin.workforce import real_aligner
 
     threads = threads or default_threads()
-    work(connect, threads=threads, wait=wait, factory=real_aligner, alive_file=alive_file)
+    work(connect, threads=threads, wait=wait, factory=Aligner, alive_file=alive_file)

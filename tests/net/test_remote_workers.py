@@ -190,7 +190,7 @@ def test_malformed_and_oversized_messages_stop_nothing(tmp_path):
         for frames in nonsense:
             with client(connection) as (tasks, _):
                 tasks.send(HELLO)
-                receive(tasks, messages.Welcome)
+                receive(tasks, messages.Ping)
 
                 def interfere(done, frames=frames):
                     if done == 0:
@@ -198,7 +198,7 @@ def test_malformed_and_oversized_messages_stop_nothing(tmp_path):
                         tasks.send(encode(messages.Goodbye()))
 
                 check_run(executor, rounds=2, between=interfere)
-                eventually(lambda: executor.slots == 1)
+                eventually(lambda: len(executor.roster()["workers"]) == 1)
     reasons = [event["reason"] for event in events if event["event"] == "worker lost"]
     assert reasons == ["it broke the protocol"] * 6 + ["its connection closed"]
 
