@@ -17,13 +17,17 @@ _EXPORTS = {
     "evaluate_families": "allkin.evaluation_jobs",
     "fragment_proteomes": "allkin.evaluation_jobs",
     "serve": "allkin.service.server",
+    "explain": "allkin.explaining.lookup",
+    "audit": "allkin.auditing.job",
 }
 
 if TYPE_CHECKING:
     from allkin.activity import status as status
     from allkin.align.errors import AllkinError as AllkinError
+    from allkin.auditing.job import audit as audit
     from allkin.evaluation_jobs import evaluate_families as evaluate_families
     from allkin.evaluation_jobs import fragment_proteomes as fragment_proteomes
+    from allkin.explaining.lookup import explain as explain
     from allkin.exporting import export as export
     from allkin.family_jobs import find_families as find_families
     from allkin.jobs import remove as remove

@@ -19,6 +19,8 @@ COMMANDS: dict[str, str] = {
     "remove": "run",
     "families": "families",
     "export": "export",
+    "explain": "explain",
+    "audit": "audit",
     "report": "report",
     "evaluate": "families",
     "fragment": "families",

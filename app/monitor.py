@@ -27,7 +27,8 @@ RATE_SECONDS = 120  # the rate is that of the recent past, since workers come an
 
 
 class Monitor:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | None) -> None:
+        """A reader has no `path`: status.json is the writer's."""
         self.roster: Callable[[], dict[str, Any]] = dict
         self._path = path
         self._stage: tuple[str | None, float | None, float | None] = (None, None, None)
@@ -99,6 +100,8 @@ class Monitor:
                 return
 
     def _write(self, facts: dict[str, Any]) -> None:
+        if self._path is None:
+            return
         writer = {"pid": os.getpid(), "host": socket.gethostname(), "time": time.time()}
         # A full disk is for the work itself to report.
         with suppress(OSError), replacing(self._path) as draft:

@@ -32,13 +32,13 @@ class _HitFormatter:
         release = selection.release
         self._lengths = release.lengths[release.protein_table["sequence"]]
         self._residues = float(sum(genome.residues for genome in selection.genomes))
-        e_values = [f"{m / 10}e{e:+03}" for e, m in product(_EXPONENTS, _MANTISSAS)]
+        e_values = e_value_texts()
         self._label_of = np.zeros(len(self._lengths), np.int64)
-        start = 1 + len(e_values)
+        start = len(e_values)
         for genome in selection.genomes:
             self._label_of[genome.proteins] = start + np.arange(genome.protein_count)
             start += genome.protein_count
-        lines = ("\n".join(part).encode() + b"\n" for part in chain([["0.0"], e_values], labels))
+        lines = ("\n".join(part).encode() + b"\n" for part in chain([e_values], labels))
         self._labels = np.frombuffer(b"".join(lines), np.uint8)
         self._offsets = offsets_of(np.diff(np.flatnonzero(self._labels == ord("\n")), prepend=-1))
 
@@ -53,14 +53,19 @@ class _HitFormatter:
             # A column without a gap counts in both spans, and one with a gap in only one.
             spans - pairs["columns"] - pairs["identities"],
             *(pairs[name] for name in ("gap_openings", "start1", "end1", "start2", "end2")),
-            _e_value_labels(log_e_values(bits, self._lengths[pairs["first"]] * self._residues)),
+            e_value_labels(log_e_values(bits, self._lengths[pairs["first"]] * self._residues)),
             bits,
         )
         table = np.array(columns, np.float64)
         return format_rows(table, _FORMATS, self._labels, self._offsets).data
 
 
-def _e_value_labels(logs: NDArray[np.float64]) -> NDArray[np.float64]:
+def e_value_texts() -> list[str]:
+    return ["0.0", *(f"{m / 10}e{e:+03}" for e, m in product(_EXPONENTS, _MANTISSAS))]
+
+
+def e_value_labels(logs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The place in `e_value_texts` of each log10 E."""
     exponents = np.floor(logs)
     # A mantissa that rounds up to 100 lands on the next exponent's first label, as it should.
     mantissas = np.rint(10 ** (1 + logs - exponents))

@@ -9,7 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from allkin.activity import counted
-from allkin.audit_record import Audit
+from allkin.auditing.record import Audit
 from allkin.formats.fasta import GAPS, ODD_LETTERS
 from allkin.outputs import EXPORTS, REPORT, drafting
 from allkin.paths import AnyPath

@@ -1,0 +1,1 @@
+"""Recall measured on a sample of a project's own sequences."""

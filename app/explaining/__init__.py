@@ -1,0 +1,1 @@
+"""Why a protein or a pair has the results that it has."""
