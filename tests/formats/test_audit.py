@@ -59,7 +59,8 @@ def test_a_samples_misses_are_what_exhaustive_has_beyond_the_project(tmp_path, m
     assert len(missed) == len(set(missed)) > 0
     assert set(missed) == {pair for pair in every - found if pair & sampled}
     assert outcome.checked_pairs == sum(bool(pair & sampled) for pair in every)
-    assert outcome.recall_low < len(found) / len(every) < outcome.recall_high
+    census = allkin.audit(tmp_path / "some", sample=len(proteins))
+    assert census.recall_low == census.recall_high == pytest.approx(len(found) / len(every))
 
 
 COUNT, FOUND, SIZE = 10_000, 200_000, 300
