@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 import numba
 from llvmlite import binding
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -54,12 +56,22 @@ def _cache_folder(package: Path) -> Path:
     return _cache_root() / digest.hexdigest()[:16]
 
 
+class _QuickCache(FunctionCache):
+    """Loads machine code without first loading all of Numba's compiler, which takes 0.8 s."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     folder = _cache_folder(Path(function.__code__.co_filename).parent)
     before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+        compiled = numba.njit(nogil=True, error_model="numpy")(function)
+        compiled._cache = _QuickCache(function)
+        return compiled
     finally:
         numba.config.CACHE_DIR = before
 

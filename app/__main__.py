@@ -1,6 +1,6 @@
 """`python -m allkin` is the `allkin` command."""
 
-from allkin.cli import main
+from allkin.cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

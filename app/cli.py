@@ -1,5 +1,6 @@
 """The command line: finds each command, and turns expected errors into one message."""
 
+import gc
 import os
 import signal
 from collections.abc import Sequence
@@ -72,8 +73,6 @@ def allkin() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    # allkin has threads of its own. OpenBLAS's would only spin when NumPy is imported.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Schedulers and containers stop a job with SIGTERM. It unwinds as Ctrl-C does.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -89,3 +88,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return DATA_ERROR
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+def program() -> int:
+    """`main`, in a process that does nothing else."""
+    # allkin has threads of its own. OpenBLAS's would only spin when NumPy is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Numba is so many lasting objects that looking for garbage among them, during the imports and
+    # again at exit, would take half a second.
+    gc.set_threshold(100_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
