@@ -6,6 +6,7 @@ from statistics import mean
 
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
 import allkin
 from allkin.reporting import figures
@@ -33,6 +34,20 @@ def test_every_run_writes_a_self_contained_page_in_which_names_stay_text(project
     assert "<i>&é" in page.text
     assert "has not been audited" in page.text
     assert page.tags.count("svg") == 6  # `exhaustive` has no clusters
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+def test_the_page_opens_offline_with_no_console_message(project):
+    address, events = (project / "results" / "report.html").as_uri(), []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(offline=True, viewport={"width": 800, "height": 600})
+        page.on("console", lambda message: events.append(message.text))
+        page.on("request", lambda request: events.append(request.url))
+        page.goto(address)
+        assert page.get_by_role("cell", name="<i>&é").is_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 800
+    assert events == [address]
 
 
 def test_an_audit_adds_its_misses(lossy_project):
