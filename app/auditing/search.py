@@ -21,6 +21,7 @@ from allkin.store.release import Release
 Ids = NDArray[np.integer]
 
 _TILE_SIDE = 250_000  # residues; a tile takes under a second
+_CANDIDATES_PER_TASK = 2000
 _ROUNDING = 0.01  # refinement decides the first pass, and may round a score up by this much
 
 
@@ -65,25 +66,35 @@ class ExactSearch:
         )
 
         copied = ids[copies[ids] > 1]
-        found, done = [self._unknown_pairs(known, copied, copied)], 0
+        candidates, done = [_unknown(known, copied, copied)], 0
         with ThreadPoolExecutor(self._threads) as pool:
-            for cells, pairs in pool.map(partial(self._search, known), plan):
-                found.append(pairs)
+            for cells, some in pool.map(partial(self._screen_tile, known), plan):
+                candidates.append(some)
                 done += cells
                 progress(done, total)
-        self.cells += done
-        return concatenate(found, PAIR)
+            self.cells += done
+            # The wider screen fills its lanes with one query's candidates, from all tiles.
+            joined = np.hstack(candidates)
+            joined = joined[:, joined[0].argsort(kind="stable")]
+            pieces = np.array_split(joined, joined.shape[1] // _CANDIDATES_PER_TASK + 1, axis=1)
+            return concatenate(pool.map(self._apply_rule, pieces), PAIR)
 
-    def _search(self, known: Ids, make_task: Callable[[], SearchTask]) -> tuple[int, Pairs]:
+    def _screen_tile(self, known: Ids, make_task: Callable[[], SearchTask]) -> tuple[int, Ids]:
         task = make_task()
         queries = task.queries.sequences
         targets = task.targets.sequences if task.targets else None
         first, second = self._screen.candidates(queries, targets, Counter())
-        pairs = self._unknown_pairs(known, queries.ids[first], (targets or queries).ids[second])
-        return task.cells, pairs
+        return task.cells, _unknown(known, queries.ids[first], (targets or queries).ids[second])
 
-    def _unknown_pairs(self, known: Ids, first: Ids, second: Ids) -> Pairs:
-        keys = pair_keys(first, second)
-        unknown = known.searchsorted(keys) == known.searchsorted(keys, "right")
-        pairs = self._aligner.align(self._sequences, first[unknown], second[unknown]).pairs
+    def _apply_rule(self, candidates: Ids) -> Pairs:
+        queries, targets = candidates
+        passed = self._screen.passes(self._sequences, targets, queries, Counter())
+        pairs = self._aligner.align(self._sequences, queries[passed], targets[passed]).pairs
         return take(pairs, pairs["kept"])
+
+
+def _unknown(known: Ids, queries: Ids, targets: Ids) -> Ids:
+    """A row of queries and a row of targets: the pairs whose keys are not among `known`."""
+    keys = pair_keys(queries, targets)
+    unknown = known.searchsorted(keys) == known.searchsorted(keys, "right")
+    return np.array([queries[unknown], targets[unknown]], np.int32)
