@@ -98,16 +98,12 @@ def fragment_proteomes(
 
 def read_curated(path: Path) -> dict[tuple[str, str], str]:
     """The family of each (genome, protein) in a table like families.tsv."""
-    curated: dict[tuple[str, str], str] = {}
-    faults = []
-    for row in read_sheet(path, _CURATED_TITLES, required=tuple(_CURATED_TITLES)):
-        family, genome, protein = (row.cells[column] for column in _CURATED_TITLES)
-        if not (family and genome and protein):
-            remedy = "Give a family, a genome and a protein"
-            faults.append(Fault(str(path), "a cell is empty", remedy, row.line))
-        elif (other := curated.setdefault((genome, protein), family)) != family:
-            problem = f"in both {other} and {family}"
-            faults.append(Fault(str(path), problem, "Keep one", row.line, protein))
-    if faults:
-        raise InputError(faults)
+    rows = read_sheet(path, _CURATED_TITLES, required=tuple(_CURATED_TITLES))
+    if incomplete := [row.line for row in rows if not all(row.cells.values())]:
+        remedy = "Give a family, a genome and a protein"
+        raise InputError(Fault(str(path), "a cell is empty", remedy, line) for line in incomplete)
+    curated = {(row.cells["genome"], row.cells["protein"]): row.cells["family"] for row in rows}
+    # Published sets do this for fused genes.
+    if repeats := len(rows) - len(curated):
+        log.warning("a protein that is listed again counts for its last family", rows=repeats)
     return curated

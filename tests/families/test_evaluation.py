@@ -31,6 +31,13 @@ def test_scores_and_histograms(two_triangles):
     assert (clusters.sensitivity, clusters.specificity) == ([0, 3], [0, 3])
 
 
+def test_a_protein_in_two_curated_families_counts_for_the_last(two_triangles):
+    curated, hits = two_triangles
+    curated.write_text(curated.read_text() + "D\tz\tC\n")
+    score = allkin.evaluate_families(curated, hits=hits, weight="bits", inflation=2)[1]
+    assert (score.exact, score.families) == (4, 4)
+
+
 def test_the_command_writes_tables_and_plots(two_triangles, tmp_path, capsys):
     curated, hits = two_triangles
     options = ["--curated", curated, "--hits", hits, "-o", tmp_path / "out", "-I", "1.1:1.4:0.1,3"]
@@ -50,7 +57,6 @@ def test_the_command_writes_tables_and_plots(two_triangles, tmp_path, capsys):
     ("rows", "message"),
     [
         ("A\tq\tnone\n", "None of the curated proteins was found"),
-        ("A\tx\tA\nB\tx\tA\n", "line 3, protein A: in both A and B"),
         ("A\tx\t\n", "line 2: a cell is empty"),
     ],
 )
