@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 # Two unrelated sequences reach a refined score S about K m n exp(-LAMBDA S) times.
-LAMBDA = 0.19
+# Fitted to shuffled real proteins; benchmarks/family_statistics.py checks the fit.
+LAMBDA = 0.18
 K = 0.02
 
 

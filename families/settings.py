@@ -19,7 +19,7 @@ MAX_E_VALUE = 1e-3
 class FamilySettings:
     weight: str = "relative"
     normalise: bool = False  # give every pair of genomes the same mean weight
-    inflation: float = 3.0
+    inflation: float = 2.0
     biased: bool = False  # let pairs that owe their score to composition join families
     missing: int = 0  # genomes that a single-copy family may lack
 

@@ -95,17 +95,19 @@ def _relate_to_best(
 ) -> None:
     """Divide each hit by its node's best hit in the other node's genome.
 
-    Node n has copies in `genomes[starts[n]:starts[n + 1]]`. Its self hit counts only as a hit on
-    such a copy.
+    Node n has copies in `genomes[starts[n]:starts[n + 1]]`. A hit in one of those is divided by the
+    best hit anywhere, since the nearest paralog may be far more distant than the orthologs. A self
+    hit counts only as a hit on a copy.
     """
     for node in range(len(own)):
         edges = range(offsets[node], offsets[node + 1])
+        best_anywhere = own[node] if starts[node + 1] - starts[node] > 1 else 0.0
         for edge in edges:
+            best_anywhere = max(best_anywhere, weights[edge])
             for copy in range(starts[neighbours[edge]], starts[neighbours[edge] + 1]):
                 best[genomes[copy]] = 0
-        if starts[node + 1] - starts[node] > 1:
-            for copy in range(starts[node], starts[node + 1]):
-                best[genomes[copy]] = own[node]
+        for copy in range(starts[node], starts[node + 1]):
+            best[genomes[copy]] = best_anywhere
         for edge in edges:
             for copy in range(starts[neighbours[edge]], starts[neighbours[edge] + 1]):
                 best[genomes[copy]] = max(best[genomes[copy]], weights[edge])

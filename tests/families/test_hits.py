@@ -50,7 +50,8 @@ def expected_weights(rows, weight, normalise):
     best = {key: row for key, row in best.items() if len(key) == 2}
 
     def best_in_genome(a, b):
-        return max(row[2] for k, row in best.items() if a in k and min(k - {a})[:2] == b[:2])
+        partners = {min(key - {a}): row[2] for key, row in best.items() if a in key}
+        return max(bits for name, bits in partners.items() if b[:2] in (name[:2], a[:2]))
 
     def weigh(a, b, bits, e_value, ranges, columns, lengths):
         overhangs = min(ranges[::2]) - 1 + min(lengths[0] - ranges[1], lengths[1] - ranges[3])
