@@ -1,19 +1,14 @@
 """What a project is doing, as any process on any host can tell from its folder."""
 
-import socket
-import time
 from datetime import timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from allkin.store import lock
-from allkin.store.files import read_json
+from allkin.store.files import read_if_present
 from allkin.store.layout import Layout
 from allkin.store.manifest import Manifest
-
-# Some cluster file systems keep locks to one node. There a fresh status.json shows a live run.
-_FRESH_SECONDS = 30
 
 IDLE: dict[str, Any] = {
     "stage": None,
@@ -35,16 +30,12 @@ def status(folder: str | PathLike[str]) -> dict[str, Any]:
     """
     layout = Layout(Path(folder))
     method = layout.stored_options()["method"]
-    change = _read(layout.change)
+    change = read_if_present(layout.change)
     newest = layout.newest_release()
     if change and change["number"] <= newest:
         change = {}
-    written = _read(layout.status)
-    alive = lock.is_held(layout.lock) or (
-        written.get("host") not in (None, socket.gethostname())
-        and not written["ended"]
-        and time.time() - written["time"] < _FRESH_SECONDS
-    )
+    written = read_if_present(layout.status)
+    alive = lock.is_held(layout.lock) or lock.is_distant_writer(written)
     if alive:
         state = "idle" if written and not written["stage"] and not written["ended"] else "running"
     elif change or written.get("stage"):
@@ -54,7 +45,7 @@ def status(folder: str | PathLike[str]) -> dict[str, Any]:
     progress = {key: written.get(key, value) for key, value in IDLE.items()}
     return {
         "state": state,
-        "process": f"process {written['pid']} on {written['host']}" if alive and written else None,
+        "process": lock.describe_writer(written) if alive and written else None,
         "method": method,
         "release": describe_release(Manifest.read(layout.manifest(newest))) if newest else None,
         "change": {key: change[key] for key in ("added", "removed")} if change else None,
@@ -62,13 +53,6 @@ def status(folder: str | PathLike[str]) -> dict[str, Any]:
             progress if alive else IDLE | {key: progress[key] for key in ("stage", "done", "total")}
         ),
     }
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return read_json(path)
-    except FileNotFoundError:
-        return {}
 
 
 def describe_release(manifest: Manifest) -> dict[str, Any]:

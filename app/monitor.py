@@ -2,8 +2,6 @@
 
 import json
 import logging
-import os
-import socket
 import sys
 import threading
 import time
@@ -18,6 +16,7 @@ import structlog
 from allkin import logs
 from allkin.activity import IDLE, describe_progress
 from allkin.store.files import replacing
+from allkin.store.lock import HEARTBEAT_SECONDS, heartbeat
 
 log = structlog.get_logger()
 
@@ -83,7 +82,7 @@ class Monitor:
         written, written_at = None, 0.0
         while True:
             facts, now = self._facts(), time.monotonic()
-            if facts != written or now - written_at > 10:
+            if facts != written or now - written_at > HEARTBEAT_SECONDS:
                 self._write(facts)
                 written, written_at = facts, now
             if not facts["stage"]:
@@ -102,10 +101,9 @@ class Monitor:
     def _write(self, facts: dict[str, Any]) -> None:
         if self._path is None:
             return
-        writer = {"pid": os.getpid(), "host": socket.gethostname(), "time": time.time()}
         # A full disk is for the work itself to report.
         with suppress(OSError), replacing(self._path) as draft:
-            draft.write_text(json.dumps(facts | writer | {"ended": self._ended.is_set()}))
+            draft.write_text(json.dumps(facts | heartbeat(ended=self._ended.is_set())))
 
     def _hide_bar(self) -> None:
         if self._bar:

@@ -3,7 +3,9 @@
 import json
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import structlog
 
@@ -32,16 +34,13 @@ def write_results(release: Release, *, threads: int, memory: int) -> None:
     draft.mkdir(parents=True)
     try:
         summary = summarise(release)
-        if summary["counts"]["pairs"] <= MOST_PAIR_ROWS:
-            write_pairs(release, protein_pairs(release, memory=memory), draft / PAIRS, threads)
-        else:
-            log.warning(
-                f"{PAIRS} is left out, as it would have {summary['counts']['pairs']:,} rows. "
-                "`allkin export --format pairs` writes it."
-            )
-        write_clusters(release, draft / "clusters.tsv.gz", threads)
-        _write_families(release, draft)
-        write_report(release, summary, draft / REPORT)
+        with ThreadPoolExecutor(1) as pool:
+            # These are mostly Python, and the pairs mostly kernels, so they can overlap.
+            others = pool.submit(_write_others, release, summary, draft)
+            if threads == 1:
+                others.result()
+            _write_pairs(release, summary["counts"]["pairs"], draft / PAIRS, threads, memory)
+            others.result()
 
         summary["files"] = sorted(path.name for path in draft.iterdir())
         summary["stages"] |= {"results": {"seconds": round(time.monotonic() - started, 3)}}
@@ -54,7 +53,19 @@ def write_results(release: Release, *, threads: int, memory: int) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _write_families(release: Release, folder: Path) -> None:
+def _write_pairs(release: Release, rows: int, path: Path, threads: int, memory: int) -> None:
+    if rows <= MOST_PAIR_ROWS:
+        write_pairs(release, protein_pairs(release, memory=memory), path, threads)
+    else:
+        log.warning(
+            f"{PAIRS} is left out, as it would have {rows:,} rows. "
+            "`allkin export --format pairs` writes it."
+        )
+
+
+def _write_others(release: Release, summary: dict[str, Any], folder: Path) -> None:
+    write_clusters(release, folder / "clusters.tsv.gz")
     listing, missing = Listing.of_release(release), release.manifest.family_settings["missing"]
     family = release.family[listing.proteins["id"]]
     write_tables(folder, family, listing, release.family_changes, missing)
+    write_report(release, summary, folder / REPORT)

@@ -29,8 +29,8 @@ def write_pairs(
     _write(release, pair_columns, PAIR, chunks, path, threads)
 
 
-def write_clusters(release: Release, path: Path, threads: int = 1) -> None:
-    _write(release, cluster_columns, CLUSTER_ROW, [release.cluster_rows()], path, threads)
+def write_clusters(release: Release, path: Path) -> None:
+    _write(release, cluster_columns, CLUSTER_ROW, [release.cluster_rows()], path, threads=1)
 
 
 def _write(

@@ -60,6 +60,7 @@ class Project:
             ) from error
 
     def __init__(self, layout: Layout, options: dict[str, Any]) -> None:
+        lock.refuse_distant_writer(layout.status)
         self.layout = layout
         self.scratch = layout.scratch
         self.settings = _settle(layout, options)

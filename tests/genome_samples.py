@@ -3,7 +3,6 @@
 import gzip
 import subprocess
 import sys
-import time
 
 import numpy as np
 
@@ -55,12 +54,3 @@ def command(*arguments, **options):
     return subprocess.run(
         [*ALLKIN, *map(str, arguments)], capture_output=True, text=True, check=False, **options
     )
-
-
-def wait_for(condition, seconds=200):
-    """The limit allows for a cold compile cache."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
-    return value

@@ -18,7 +18,7 @@ from allkin.store.files import DiskFull
 
 log = structlog.get_logger()
 
-NICENESS = 10
+NICENESS = 4  # queries come first, yet the work holds its own on a busy machine
 STOP_SECONDS = 8
 
 # Sets up a child, and yields the function that answers its calls.

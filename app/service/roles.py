@@ -1,5 +1,6 @@
 """What each of the service's child processes does. Their imports stay out of the parent."""
 
+import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,6 +60,7 @@ def writer(
             }
             actions[action](*arguments)
             editor.monitor.report(None)
+            _return_memory()
 
         yield answer
 
@@ -95,3 +97,9 @@ def searcher(folder: Path) -> Iterator[Callable[..., Any]]:
     release = Release.open(folder)
     aligner = Aligner(release.scoring, release.settings.rule, exact=True)
     yield lambda number, letters: search(Release.open(folder, number), aligner, letters)
+
+
+def _return_memory() -> None:
+    """glibc keeps freed memory, so a process would stay as large as its largest change."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

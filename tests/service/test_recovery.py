@@ -3,36 +3,63 @@
 import os
 import signal
 
-from genome_samples import proteins, table, wait_for
-from service_samples import serving
+from genome_samples import fasta, proteins, table
+from rig.service import serving
+from rig.trial import until
 
 import allkin
+from allkin.service import core
+from allkin.service.desk import Desk
+from allkin.service.limits import Limits
+from allkin.staffing import Staffing
 
 
 def test_queue_survives_kills(tmp_path):
     # With no worker, jobs stay in the queue.
     idle = ("--listen", "127.0.0.1", "--workers", "0", "--max-queue", "3")
     with serving(tmp_path, *idle) as service:
-        jobs = [service.upload(name, proteins(k)).json()["job"] for k, name in enumerate("abc")]
-        full = service.upload("d", proteins(4))
+        jobs = [
+            service.upload(name, fasta(proteins(k))).json()["job"] for k, name in enumerate("abc")
+        ]
+        full = service.upload("d", fasta(proteins(4)))
         assert (full.status_code, full.headers["Retry-After"]) == (429, "5")
         assert "The queue is full (the limit is 3)" in full.json()["detail"]
-        assert service.upload("b", proteins(1)).json()["job"]["id"] == jobs[1]["id"]
-        wait_for(lambda: service.ask("status")["change"])
+        assert service.upload("b", fasta(proteins(1))).json()["job"]["id"] == jobs[1]["id"]
+        until(lambda: service.ask("status")["change"])
         service.process.kill()
         token = service.token
-    wait_for(lambda: allkin.status(tmp_path)["state"] == "interrupted", seconds=10)
+    until(lambda: allkin.status(tmp_path)["state"] == "interrupted")
 
     with serving(tmp_path) as service:
         assert service.token == token
         service.settle()
         assert service.genome_names() == ["a", "b", "c"]
 
-        os.kill(int(service.ask("status")["process"].split()[1]), signal.SIGKILL)
-        service.upload("d", proteins(4))
+        os.kill(service.writer(), signal.SIGKILL)
+        service.upload("d", fasta(proteins(4)))
         service.settle()
         assert [job["state"] for job in service.ask("jobs")["items"]] == ["done"] * 4
         service.get("/api/downloads/summary.json").raise_for_status()
     assert service.process.returncode == 0
     assert len(set(table(tmp_path))) == len(table(tmp_path)) == 12 * 6
     assert allkin.status(tmp_path)["state"] == "finished"
+
+
+def test_a_job_that_keeps_failing_holds_up_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(core, "ATTEMPTS", 1)
+    monkeypatch.setattr(core, "LONGEST_PAUSE", 0.01)
+    file_of = Desk.file_of
+    lost = tmp_path / "lost"
+    monkeypatch.setattr(
+        Desk, "file_of", lambda d, job: lost if job.genome == "b" else file_of(d, job)
+    )
+    with core.Service.start(tmp_path, None, Limits(), Staffing(), 1 << 30, {}) as service:
+        for seed, name in enumerate("abc"):
+            with service.desk.arrival() as path:
+                path.write_text(fasta(proteins(seed)))
+                service.desk.accept(path, name, f"{name}.faa", replace=False)
+        until(lambda: not service.ledger.pending())
+        assert [genome.name for genome in service.newest.genomes] == ["a", "c"]
+        [failed] = service.ledger.in_state("failed")
+        assert failed.error.startswith("b.faa: cannot be opened")
+        assert service.healthy

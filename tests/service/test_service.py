@@ -5,8 +5,9 @@ import stat
 
 import httpx
 import pytest
-from genome_samples import command, fasta, proteins, table, wait_for
-from service_samples import serving
+from genome_samples import command, fasta, proteins, table
+from rig.service import serving
+from rig.trial import until
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +16,7 @@ def service(tmp_path_factory):
     with serving(folder, "--settle", "0.1", "--max-upload", "200K") as client:
         assert client.ask("genomes") == {"release": 0, "total": 0, "offset": 0, "items": []}
         for seed, name in enumerate("abc"):
-            assert client.upload(f"{name}.faa", proteins(seed)).status_code == 202
+            assert client.upload(f"{name}.faa", fasta(proteins(seed))).status_code == 202
         client.settle()
         yield client
 
@@ -110,10 +111,10 @@ def test_only_health_answers_without_the_token(service):
 
 def test_repeat_replace_and_remove(service):
     first, second = proteins(5, range(20, 24)), proteins(6, range(22, 25))
-    job = service.upload("d", first).json()["job"]
+    job = service.upload("d", fasta(first)).json()["job"]
     again = service.put("/api/genomes/d.fa.gz", content=gzip.compress(fasta(first).encode()))
     assert (again.status_code, again.json()["known"]) == (200, True)
-    assert service.upload("d", second, replace=True).json()["job"]["kind"] == "replace"
+    assert service.upload("d", fasta(second), replace=True).json()["job"]["kind"] == "replace"
     removal = service.delete("/api/genomes/d").json()
     service.settle()
     added = service.ask(f"jobs/{job['id']}")["release"]
@@ -134,12 +135,12 @@ def test_inbox_waits_for_a_copy_and_mends_one_that_stalled(service):
         copy.flush()
         (inbox / "bad.faa").write_text(">p\nM1\n")
         (inbox / "stalled.faa").write_text(text[:half])
-        wait_for(lambda: "stalled" in service.genome_names())
+        until(lambda: "stalled" in service.genome_names())
         assert "open" not in {job["genome"] for job in service.ask("jobs")["items"]}
         copy.write(text[half:])
     (inbox / "stalled.faa").write_text(text)
-    wait_for(lambda: service.ask("genomes/stalled")["proteins"] == 6)
-    wait_for(lambda: "open" in service.genome_names())
+    until(lambda: service.ask("genomes/stalled")["proteins"] == 6)
+    until(lambda: "open" in service.genome_names())
     assert service.ask("genomes/open")["proteins"] == 6
     [refused] = service.ask("jobs", state="failed")["items"]
     assert refused["error"].startswith("bad.faa, line 2, protein p: '1' in the sequence")

@@ -4,6 +4,7 @@ import gzip
 import itertools
 import json
 import random
+import time
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 from allkin.align.errors import AllkinError
 from allkin.align.pairs import PAIR
-from allkin.store import pair_index, pair_table, protein_pairs, tables
+from allkin.store import lock, pair_index, pair_table, protein_pairs, tables
 from allkin.store.database import load, open_database
 from allkin.store.genome import Genome
 from allkin.store.project import MEMBER, Project
@@ -273,3 +274,17 @@ def test_damage_and_later_formats_are_named(tmp_path, history):
     (tmp_path / "project.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(AllkinError, match=r"has project format 2.*Upgrade allkin"):
         Release.open(tmp_path)
+
+
+def test_writer_on_a_host_with_its_own_locks_is_seen_until_it_dies(tmp_path, monkeypatch):
+    def beat(*_):
+        (tmp_path / "status.json").write_text(json.dumps(lock.heartbeat() | {"host": "far"}))
+
+    with Project.open(tmp_path):
+        beat()
+    monkeypatch.setattr(time, "sleep", beat)
+    with pytest.raises(AllkinError, match=r"in use by process \d+ on far"), Project.open(tmp_path):
+        pass
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    with Project.open(tmp_path) as project:
+        assert project.release.number == 0

@@ -13,9 +13,9 @@ from genome_samples import (
     proteins,
     result_bytes,
     table,
-    wait_for,
     write_genomes,
 )
+from rig.trial import until
 
 import allkin
 from allkin.cli import main
@@ -77,7 +77,7 @@ def test_signal_stops_cleanly(tmp_path, files, clean, stop):
 
 def test_live_run_holds_the_project_and_a_killed_one_does_not(tmp_path, files, clean, capsys):
     with paused_run(files, tmp_path) as run:
-        wait_for(lambda: (now := allkin.status(tmp_path))["workers"] and now["total"])
+        until(lambda: (now := allkin.status(tmp_path))["workers"] and now["total"])
         assert main(["status", str(tmp_path), "--json"]) == 0
         status = json.loads(capsys.readouterr().out)
         assert (status["state"], status["stage"]) == ("running", "assign")
@@ -102,20 +102,30 @@ def test_removing_a_genome_of_an_unfinished_change(tmp_path, files, clean):
     assert table(tmp_path) == [row for row in table(clean) if "b" not in (row[0], row[2])]
 
 
+# The status is written by another thread, and these results are moved just as the others are.
+PASSED_OVER = {
+    "status.json",
+    "out",
+    "results",
+    "excluded.tsv",
+    "family_changes.tsv",
+    "family_counts.tsv",
+    "single_copy_families.tsv",
+    "report.html",
+}
+
+
 class Crash(BaseException):
     pass
 
 
 @pytest.mark.parametrize("job", ["run", "remove"])
 def test_a_stop_at_every_sync_changes_nothing(tmp_path, files, monkeypatch, job):
-    """Every file is synced before its rename and its folder after it, so these are all states."""
+    """A file is synced before its rename, and its folder after it."""
     sync, left = store_files.sync, [-1]
 
     def failing(path):
-        if ("status.json" not in path.name and not path.is_dir()) or path.name in (
-            "store",
-            "releases",
-        ):
+        if path.name.removeprefix(".draft-") not in PASSED_OVER:
             left[0] -= 1
             if not left[0]:
                 raise Crash
@@ -127,9 +137,9 @@ def test_a_stop_at_every_sync_changes_nothing(tmp_path, files, monkeypatch, job)
     def prepared(step):
         left[0] = -1
         if job == "remove":
-            allkin.run(files, tmp_path / str(step))
+            allkin.run(files, tmp_path / str(step) / "out")
         left[0] = step
-        return tmp_path / str(step)
+        return tmp_path / str(step) / "out"
 
     monkeypatch.setattr(store_files, "sync", failing)
     whole = prepared(0)
