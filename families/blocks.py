@@ -1,4 +1,4 @@
-"""Blocks of 16 single-precision numbers, as vectors for kernels.
+"""Blocks of 16 single-precision numbers, with the operations that MCL needs beside + and *.
 
 The width is the same on every CPU (LLVM splits a block over narrower registers), and every
 operation is one that IEEE 754 rounds exactly. So results are the same bits everywhere.
@@ -7,10 +7,14 @@ operation is one that IEEE 754 rounds exactly. So results are the same bits ever
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic
+
+from allkin.align import simd
+from allkin.align.jit import helper
 
 WIDTH = 16
 
@@ -19,18 +23,7 @@ _LANES = ir.VectorType(ir.IntType(32), WIDTH)
 _ZEROS = ir.Constant(_VECTOR, None)
 
 
-class _BlockType(types.Type):
-    pass
-
-
-@register_model(_BlockType)
-class _BlockModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, block_type: _BlockType) -> None:
-        super().__init__(manager, block_type, _VECTOR)
-
-
-_BLOCK = _BlockType("Block")
-_ARRAY = types.float32[::1]
+_BLOCK = simd.Vector(types.float32, WIDTH)
 
 
 def _operation(signature: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -44,21 +37,15 @@ def _operation(signature: Any) -> Callable[[Callable[..., Any]], Any]:
                 else value
                 for kind, value in zip(signature.args, values, strict=True)
             ]
-            result = emit(builder, *arguments)
-            return context.get_dummy_value() if result is None else result
+            return emit(builder, *arguments)
 
         typers = (
             lambda context, a: (signature, generate),
             lambda context, a, b: (signature, generate),
-            lambda context, a, b, c: (signature, generate),
         )
         return intrinsic(typers[len(signature.args) - 1])
 
     return decorate
-
-
-def _address(builder: Any, array: Any, index: Any) -> Any:
-    return builder.gep(builder.bitcast(array, _VECTOR.as_pointer()), [index])
 
 
 def _fold(builder: Any, block: Any, combine: Callable[[Any, Any, Any], Any]) -> Any:
@@ -73,27 +60,24 @@ def _larger(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
-add = _operation(_BLOCK(_BLOCK, _BLOCK))(ir.IRBuilder.fadd)
-multiply = _operation(_BLOCK(_BLOCK, _BLOCK))(ir.IRBuilder.fmul)
 divide = _operation(_BLOCK(_BLOCK, _BLOCK))(ir.IRBuilder.fdiv)
 larger = _operation(_BLOCK(_BLOCK, _BLOCK))(_larger)
 
 
-@_operation(_BLOCK(_ARRAY, types.int64))
-def load(builder: Any, array: Any, index: Any) -> Any:
+@helper
+def load(array: Any, index: int) -> Any:
     """Block number `index` of a flat array."""
-    return builder.load(_address(builder, array, index), align=4, typ=_VECTOR)
+    return simd.load(array, WIDTH * index, WIDTH)
 
 
-@_operation(types.void(_ARRAY, types.int64, _BLOCK))
-def store(builder: Any, array: Any, index: Any, block: Any) -> None:
-    builder.store(block, _address(builder, array, index), align=4)
+@helper
+def store(array: Any, index: int, block: Any) -> None:
+    simd.store(array, WIDTH * index, block)
 
 
-@_operation(_BLOCK(types.float32))
-def splat(builder: Any, value: Any) -> Any:
-    block = builder.insert_element(_ZEROS, value, _LANES.element(0))
-    return builder.shuffle_vector(block, block, ir.Constant(_LANES, None))
+@helper
+def splat(value: float) -> Any:
+    return simd.splat(np.float32(value), WIDTH)
 
 
 @_operation(_BLOCK(_BLOCK))

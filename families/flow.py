@@ -20,7 +20,6 @@ from numpy.typing import NDArray
 from allkin.align.jit import helper, kernel
 from allkin.families.blocks import (
     WIDTH,
-    add,
     at_least,
     claim,
     count_lanes,
@@ -29,7 +28,6 @@ from allkin.families.blocks import (
     larger,
     largest,
     load,
-    multiply,
     occupied,
     splat,
     square_root,
@@ -79,12 +77,12 @@ def _touch(column: Column, size: int, head: int) -> int:
 @helper
 def _write(column: Column, size: int, flow: Flow, node: int) -> None:
     """Move the column into the matrix, scaled to a sum of 1."""
-    sums, mass, filled = column.sums, splat(0), 0
+    sums, mass, filled = column.sums, splat(0.0), 0
     for index in range(size):
         head = column.touched[index]
         column.is_touched[head] = False
         column.touched[filled] = head
-        mass = add(mass, load(sums, head))
+        mass = mass + load(sums, head)
         filled += occupied(load(sums, head)) != 0
     start, mass = claim(flow.used, filled), splat(total(mass))
     flow.starts[node], flow.stops[node] = start, start + filled
@@ -93,7 +91,7 @@ def _write(column: Column, size: int, flow: Flow, node: int) -> None:
         if start + filled <= len(flow.heads):
             flow.heads[start + index] = head
             store(flow.values, start + index, divide(load(sums, head), mass))
-        store(sums, head, splat(0))
+        store(sums, head, splat(0.0))
 
 
 @kernel
@@ -134,18 +132,18 @@ def _expand(flow: Flow, node: int, column: Column) -> int:
             for onward in range(flow.starts[step], flow.stops[step]):
                 head = heads[np.uint64(onward)]
                 size = _touch(column, size, head)
-                store(sums, head, add(load(sums, head), multiply(share, load(values, onward))))
+                store(sums, head, load(sums, head) + share * load(values, onward))
     return size
 
 
 @helper
 def _survivors(column: Column, size: int, bar: float) -> tuple[int, float]:
     """The number and the sum of the entries that reach the bar."""
-    count, mass = 0, splat(0)
+    count, mass = 0, splat(0.0)
     for index in range(size):
         block = at_least(load(column.sums, column.touched[index]), splat(bar))
         count += count_lanes(occupied(block))
-        mass = add(mass, block)
+        mass = mass + block
     return count, total(mass)
 
 
@@ -182,12 +180,12 @@ def _power(base: Any, exponent: int) -> Any:
     """Raise a block to a fixed-point exponent by products and roots, as `pow` varies by CPU."""
     result = base
     for _ in range(1, exponent >> INFLATION_DIGITS):
-        result = multiply(result, base)
+        result = result * base
     digit = 1 << INFLATION_DIGITS
     while exponent & (digit - 1):
         base, digit = square_root(base), digit >> 1
         if exponent & digit:
-            result = multiply(result, base)
+            result = result * base
     return result
 
 
@@ -195,20 +193,20 @@ def _power(base: Any, exponent: int) -> Any:
 def _inflate(column: Column, size: int, copies: Floats, exponent: int) -> float:
     """Prune and inflate the column. Return how far its entries were from being all equal."""
     sums, bar = column.sums, splat(_pruning_bar(column, size))
-    peaks, squares, mass = splat(0), splat(0), splat(0)
+    peaks, squares, mass = splat(0.0), splat(0.0), splat(0.0)
     for index in range(size):
         head = column.touched[index]
         block = load(sums, head)
         shares = divide(at_least(block, bar), load(copies, head))
-        peaks, squares = larger(peaks, shares), add(squares, multiply(shares, block))
-        mass = add(mass, block)
+        peaks, squares = larger(peaks, shares), squares + shares * block
+        mass = mass + block
         store(sums, head, shares)
     peak = largest(peaks)
     for index in range(size):
         head = column.touched[index]
         if occupied(load(sums, head)):
             inflated = _power(divide(load(sums, head), splat(peak)), exponent)
-            store(sums, head, at_least(multiply(inflated, load(copies, head)), splat(NEGLIGIBLE)))
+            store(sums, head, at_least(inflated * load(copies, head), splat(NEGLIGIBLE)))
     return 1 - total(squares) / (peak * total(mass))
 
 

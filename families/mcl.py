@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.align.sequences import offsets_of
+from allkin.align.simd import aligned_copy, aligned_empty
 from allkin.families.blocks import WIDTH
 from allkin.families.flow import INFLATION_DIGITS, Column, Flow, advance, begin, read_clusters
 from allkin.families.graph import Components, Graph
@@ -91,7 +92,7 @@ def _blocks_in_memory(resources: Resources) -> int:
 
 def _allocate(height: int, capacity: int, resources: Resources) -> Flow:
     if capacity <= _blocks_in_memory(resources):
-        space = _aligned(np.empty((capacity + 1) * (WIDTH + 1), np.float32))
+        space = aligned_empty(capacity * (WIDTH + 1), np.float32)
     else:
         with tempfile.TemporaryFile(dir=resources.scratch) as file:
             # Written out now, because a full disk under a mapped file kills the process.
@@ -106,10 +107,5 @@ def _allocate(height: int, capacity: int, resources: Resources) -> Flow:
 
 def _empty_column(height: int) -> Column:
     blocks = height // WIDTH
-    sums = _aligned(np.zeros(height + WIDTH, np.float32))
+    sums = aligned_copy(np.zeros(height), np.float32)
     return Column(sums, np.zeros(blocks, np.uint32), np.zeros(blocks, np.bool_))
-
-
-def _aligned(array: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Drop the first few numbers, so that each block lies in one cache line."""
-    return array[-array.ctypes.data // array.itemsize % WIDTH :]
