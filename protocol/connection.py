@@ -57,8 +57,10 @@ def public_key(secret_key: str) -> str:
 
 def write_secret(path: Path, text: str) -> None:
     """Replace a file in one step with one that only its owner can read."""
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=".", delete=False) as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    Path(file.name).replace(path)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as private:
+        draft = Path(private) / path.name
+        draft.touch(0o600)
+        with draft.open("w") as file:
+            print(text, end="", file=file, flush=True)
+            os.fsync(file.fileno())
+        draft.replace(path)

@@ -109,9 +109,9 @@ class Worker:
     def _receive(self, frame: zmq.Frame) -> None:
         try:
             message = decode(frame.buffer)
-        except VersionError:
-            raise
         except ProtocolError as error:
+            if isinstance(error, VersionError) or self._name == messages.LOCAL_WORKER:
+                raise
             # If it was a task, the master moves it to another worker once it is overdue.
             log.warning("message refused", reason=str(error))
             return

@@ -21,7 +21,7 @@ from typing import Any
 import psutil
 import structlog
 
-from allkin.cli import main
+from allkin.cli import program
 from rig.saboteur import before
 from rig.trial import until
 
@@ -97,12 +97,12 @@ def replay_answers(replay: str, copies: int) -> None:
 
 
 if __name__ == "__main__":
-    plan, command = json.loads(sys.argv[1]), sys.argv[2:]
+    plan = json.loads(sys.argv.pop(1))
     answers: dict[bytes, Any] = {}
     if record := plan.pop("record", None):
         record_answers(answers)
-    (replay_answers if command[0] == "worker" else meter_master)(**plan)
-    status = main(command)
+    (replay_answers if sys.argv[1] == "worker" else meter_master)(**plan)
+    status = program()
     if record:
         Path(record).write_bytes(pickle.dumps(answers))
     sys.exit(status)

@@ -19,7 +19,7 @@ from unittest.mock import Mock, patch
 
 import structlog
 
-from allkin.cli import main
+from allkin.cli import program
 
 log = structlog.get_logger()
 
@@ -151,9 +151,8 @@ def sabotage_worker(fault: str, mark: str, **_: object) -> None:
 
 
 if __name__ == "__main__":
-    plan, command = json.loads(sys.argv[1]), sys.argv[2:]
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    plan = json.loads(sys.argv.pop(1))
     # A shell's background job inherits an ignored SIGINT.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    (sabotage_worker if command[0] == "worker" else sabotage_master)(**plan)
-    sys.exit(main(command))
+    (sabotage_worker if sys.argv[1] == "worker" else sabotage_master)(**plan)
+    sys.exit(program())

@@ -14,6 +14,11 @@ from typing import Any, Self
 
 TABLES = ("pairs.tsv.gz", "clusters.tsv.gz", "families.tsv")
 PATIENCE_SECONDS = 280
+_ENVIRONMENT = {
+    "PYTHONPATH": str(Path(__file__).parents[1]),
+    "PYTHONDONTWRITEBYTECODE": "",
+    "OPENBLAS_NUM_THREADS": "1",  # a launcher imports NumPy before allkin can say so
+}
 
 Event = dict[str, Any]
 
@@ -40,6 +45,7 @@ class Trial:
             process.wait()
 
     def spawn(self, *command: object, **options: Any) -> subprocess.Popen[bytes]:
+        options.setdefault("env", os.environ | _ENVIRONMENT)
         with self.log.open("ab") as log:
             words = [str(word) for word in command]
             self.processes.append(subprocess.Popen(words, stdout=log, stderr=log, **options))
@@ -50,9 +56,8 @@ class Trial:
     ) -> subprocess.Popen[bytes]:
         """Start a command. With a `plan` it runs under the launcher."""
         program = ["allkin"] if plan is None else [self.launcher, json.dumps(plan)]
-        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
         command = [*prefix, sys.executable, "-m", *program, *arguments, "--log-json", "--debug"]
-        return self.spawn(*command, env=environment)
+        return self.spawn(*command)
 
     def run(self, *options: object, **how: Any) -> subprocess.Popen[bytes]:
         return self.allkin("run", self.data, "-o", self.project, *self.options, *options, **how)

@@ -39,6 +39,7 @@ class Image:
         subprocess.run([*self.entry_point[1:], "--help"], env=self.environment, check=True)
         # Numba's cache is tied to the files it compiled. From here on the image's libraries run
         # the tests' own copy of allkin, which spares each process a minute.
+        self.environment["PYTHONDONTWRITEBYTECODE"] = ""
         self.environment["PYTHONPATH"] = str(Path(allkin.__file__).parents[1])
         cache = os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")
         self.environment["XDG_CACHE_HOME"] = str(cache)
