@@ -96,7 +96,10 @@ class DaskPairs:
         return self
 
     def __exit__(self, *_: object) -> None:
-        # The cluster may be gone, or a worker frozen. Residents also leave by themselves.
+        if self._client.status != "running":
+            return
+        # The public method has no time limit, and a worker may be frozen. A resident that is not
+        # removed ends by itself.
         with suppress(Exception):
             self._client.sync(
                 self._client._unregister_worker_plugin, self._resident.name, callback_timeout=10

@@ -57,7 +57,9 @@ class Dispatcher:
 
         By then those that started with it have announced themselves.
         """
+        self._switchboard.awaited = True
         self._switchboard.staffed.wait()
+        self._switchboard.awaited = False
         return max(self.least_slots, self._switchboard.slots)
 
     def roster(self) -> dict[str, object]:

@@ -28,7 +28,7 @@ _FAREWELL_MILLISECONDS = 1000
 class Switchboard:
     """It has a thread to itself, so heartbeats and leases go on while the master computes.
 
-    Other threads only put calls in `mailbox` and read `slots`, `staffed` and `roster`.
+    Other threads put calls in `mailbox`, and leave the scheduler and the sockets alone.
     """
 
     def __init__(
@@ -42,6 +42,7 @@ class Switchboard:
         self.scheduler = Scheduler()
         self.slots = 0  # those of workers that are still loading too
         self.staffed = threading.Event()  # some worker has been ready
+        self.awaited = False  # somebody waits for that
         self.roster = describe([], 0)
         self._tasks, self._broadcasts = tasks, broadcasts
         self._welcome = encode(welcome)
@@ -199,7 +200,7 @@ class Switchboard:
             elif member.silent_beats > SILENT_BEATS_UNTIL_LOST:
                 self._lose(member, "it fell silent")
         self.roster = describe(self.scheduler.members.values(), time.monotonic())
-        unstaffed = not self.slots and (self.scheduler.jobs or not self.staffed.is_set())
+        unstaffed = not self.slots and (self.scheduler.jobs or self.awaited)
         self._unstaffed_beats = self._unstaffed_beats + 1 if unstaffed else 0
         if self._unstaffed_beats % _BEATS_BETWEEN_WARNINGS == 10:
             log.warning("waiting for workers")

@@ -77,5 +77,7 @@ def fault_run(clean: Trial, fault: str, stage: str, seed: int, folder: Path) -> 
     assert hit["stage"] == stage, f"the fault hit {hit['stage']}"
     evidence = FAULTS[fault][1]
     assert evidence in [event["event"] for event in events[events.index(hit) :]], f"no {evidence!r}"
+    repeated = len(trial.events("broadcast")) - len(clean.events("broadcast"))
+    assert repeated <= 1, "a finished batch was done again"
     assert trial.digests() == clean.digests(), "the results differ"
     return trial
