@@ -108,14 +108,16 @@ def _serve(pipe: Connection, style: logs.Style, role: Role, arguments: tuple[Any
             while True:
                 pipe.send(answer(*pipe.recv()))
     except (KeyboardInterrupt, EOFError):
-        pass
+        return
     except DiskFull as error:
-        pipe.send(error)
+        failure: AllkinError = error
     except (AllkinError, OSError) as error:
-        pipe.send(ChildError(str(error)))
+        failure = ChildError(str(error))
     except Exception as error:
         log.exception("Unexpected error")
-        pipe.send(ChildError(f"Unexpected error: {error!r}. The service's log has the details."))
+        failure = ChildError(f"Unexpected error: {error!r}. The service's log has the details.")
+    with suppress(ConnectionError):
+        pipe.send(failure)
 
 
 def _interrupt_once(*_: object) -> None:
