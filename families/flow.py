@@ -7,7 +7,9 @@ vector code while sparse ones stay small.
 
 A node may stand for several copies. Its row then holds the flow to all of them together.
 
-A column under construction is `sums`, a dense array, and the list `touched` of its blocks in use.
+Tile t is the WIDTH columns from `WIDTH * t` on. A column under construction is `sums`, a dense
+array, and the list `touched` of its blocks in use.
+
 Both kernels that write a matrix claim their room from the shared counter `used`. If it ends above
 the matrix's capacity, the matrix is incomplete and `used` is the capacity that it needs.
 """
@@ -18,6 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.align.jit import helper, kernel
+from allkin.align.simd import aligned_empty
 from allkin.families.blocks import (
     WIDTH,
     at_least,
@@ -45,7 +48,6 @@ RECOVERY_MASS = 0.9
 NEGLIGIBLE = 1e-7
 # The fraction of an inflation is rounded to this many binary digits.
 INFLATION_DIGITS = 16
-COLUMNS_PER_CLAIM = 32
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
@@ -63,6 +65,23 @@ class Column(NamedTuple):
     sums: Floats
     touched: NDArray[np.uint32]
     is_touched: NDArray[np.bool_]
+
+
+class Work(NamedTuple):
+    """One thread's room for a tile: WIDTH columns, and a last one that only lists heads."""
+
+    sums: Floats
+    touched: NDArray[np.uint32]
+    is_touched: NDArray[np.bool_]
+    sizes: Integers
+    shares: Floats  # [row, column of the tile], flat
+
+    @classmethod
+    def allocate(cls, height: int) -> "Work":
+        sums, shares = (aligned_empty(n * height, np.float32) for n in (WIDTH + 1, WIDTH))
+        sums[:] = shares[:] = 0
+        lists = (np.zeros((WIDTH + 1, height // WIDTH), kind) for kind in (np.uint32, np.bool_))
+        return cls(sums.reshape(WIDTH + 1, height), *lists, np.zeros(WIDTH, np.int64), shares)
 
 
 @helper
@@ -103,10 +122,11 @@ def begin(
     nodes: Integers,
     rows: Integers,
     copies: Floats,
-    column: Column,
+    work: Work,
     flow: Flow,
 ) -> None:
     """Fill the matrix from a graph, whose node n has the row `rows[n]`."""
+    column = Column(work.sums[0], work.touched[0], work.is_touched[0])
     for node in nodes:
         row = rows[node]
         size = _touch(column, 0, row // WIDTH)
@@ -119,21 +139,52 @@ def begin(
 
 
 @helper
-def _expand(flow: Flow, node: int, column: Column) -> int:
-    """Compute one column of the matrix's square."""
-    sums, heads, values, size = column.sums, flow.heads, flow.values, 0
-    for block in range(flow.starts[node], flow.stops[node]):
-        lanes = occupied(load(values, block))
-        while lanes:
-            lane = first_lane(lanes)
-            lanes &= lanes - 1
-            step = np.uint64(WIDTH * heads[block] + lane)
-            share = splat(values[np.uint64(WIDTH * block + lane)])
-            for onward in range(flow.starts[step], flow.stops[step]):
-                head = heads[np.uint64(onward)]
-                size = _touch(column, size, head)
-                store(sums, head, load(sums, head) + share * load(values, onward))
+def _column(work: Work, lane: int) -> Column:
+    """For helpers only: a kernel would release references that were never counted."""
+    return Column(work.sums[lane], work.touched[lane], work.is_touched[lane])
+
+
+@helper
+def _gather(flow: Flow, tile: int, work: Work) -> int:
+    """Transpose the tile into `shares`. Return the number of its heads, which are listed."""
+    listed, size = _column(work, WIDTH), 0
+    for lane in range(WIDTH):
+        node = WIDTH * tile + lane
+        for block in range(flow.starts[node], flow.stops[node]):
+            size = _touch(listed, size, flow.heads[block])
+            rows = occupied(load(flow.values, block))
+            while rows:
+                row = first_lane(rows)
+                rows &= rows - 1
+                step = WIDTH * flow.heads[block] + row
+                work.shares[WIDTH * step + lane] = flow.values[WIDTH * block + row]
     return size
+
+
+@helper
+def _expand(flow: Flow, tile: int, work: Work) -> None:
+    """Compute the tile's columns of the matrix's square, and their `sizes`.
+
+    Neighbours flow through the same nodes, so a column that one of them needs is still in the
+    nearest cache for the others.
+    """
+    heads, values, listed = flow.heads, flow.values, _column(work, WIDTH)
+    for index in range(_gather(flow, tile, work)):
+        first = WIDTH * listed.touched[index]
+        listed.is_touched[listed.touched[index]] = False
+        for step in range(first, first + WIDTH):
+            lanes = occupied(load(work.shares, step))
+            while lanes:
+                lane = first_lane(lanes)
+                lanes &= lanes - 1
+                column, size = _column(work, lane), work.sizes[lane]
+                share = splat(work.shares[WIDTH * step + lane])
+                work.shares[WIDTH * step + lane] = 0
+                for onward in range(flow.starts[step], flow.stops[step]):
+                    head = heads[np.uint64(onward)]
+                    size = _touch(column, size, head)
+                    store(column.sums, head, load(column.sums, head) + share * load(values, onward))
+                work.sizes[lane] = size
 
 
 @helper
@@ -210,26 +261,36 @@ def _inflate(column: Column, size: int, copies: Floats, exponent: int) -> float:
     return 1 - total(squares) / (peak * total(mass))
 
 
+@helper
+def _finish(tile: int, work: Work, copies: Floats, exponent: int, result: Flow) -> float:
+    chaos = 0.0
+    for lane in range(WIDTH):
+        column, size = _column(work, lane), work.sizes[lane]
+        if size:
+            chaos = max(chaos, _inflate(column, size, copies, exponent))
+            _write(column, size, result, WIDTH * tile + lane)
+            work.sizes[lane] = 0
+    return chaos
+
+
 @kernel
 def advance(
     flow: Flow,
-    nodes: Integers,
+    tiles: Integers,
     claimed: Integers,
     copies: Floats,
     exponent: int,
-    column: Column,
+    work: Work,
     result: Flow,
     chaos: Floats,
 ) -> None:
-    """One round for the columns `nodes`, which threads share out through the counter `claimed`."""
+    """One round for the `tiles`, which threads share out through the counter `claimed`."""
     while True:
-        start = claim(claimed, COLUMNS_PER_CLAIM)
-        if start >= len(nodes):
+        index = claim(claimed, 1)
+        if index >= len(tiles):
             return
-        for index in range(start, min(start + COLUMNS_PER_CLAIM, len(nodes))):
-            size = _expand(flow, nodes[index], column)
-            chaos[index] = _inflate(column, size, copies, exponent)
-            _write(column, size, result, nodes[index])
+        _expand(flow, tiles[index], work)
+        chaos[index] = _finish(tiles[index], work, copies, exponent, result)
 
 
 @helper

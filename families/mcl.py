@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.align.sequences import offsets_of
-from allkin.align.simd import aligned_copy, aligned_empty
+from allkin.align.simd import aligned_empty
 from allkin.families.blocks import WIDTH
-from allkin.families.flow import INFLATION_DIGITS, Column, Flow, advance, begin, read_clusters
+from allkin.families.flow import INFLATION_DIGITS, Flow, Work, advance, begin, read_clusters
 from allkin.families.graph import Components, Graph
 
 # mcl's own limits.
@@ -53,10 +53,10 @@ def cluster(
     # Pages that are never written cost no memory, so the matrices start as large as they may be.
     capacity = min(int(sizes @ (np.diff(borders) // WIDTH)), _blocks_in_memory(resources))
     flow, result = (_allocate(height, capacity, resources) for _ in range(2))
-    columns = [_empty_column(height) for _ in range(resources.threads)]
+    works = [Work.allocate(height) for _ in range(resources.threads)]
     edges = graph.offsets, graph.neighbours, graph.weights, graph.loops()
     while True:
-        begin(*edges, components.nodes, row_of, copies, columns[0], flow)
+        begin(*edges, components.nodes, row_of, copies, works[0], flow)
         if flow.used[0] <= len(flow.heads):
             break
         flow = _allocate(height, int(flow.used[0]), resources)
@@ -65,19 +65,20 @@ def cluster(
     with ThreadPoolExecutor(resources.threads) as pool:
         while len(active):
             result.used[0] = 0
-            claimed, chaos = np.zeros(1, np.int64), np.empty(len(active), np.float32)
+            tiles = active[active % WIDTH == 0] // WIDTH
+            claimed, chaos = np.zeros(1, np.int64), np.zeros(len(tiles), np.float32)
             others = [
-                pool.submit(advance, flow, active, claimed, copies, exponent, column, result, chaos)
-                for column in columns[1 : flow.used[0] // BLOCKS_PER_THREAD]
+                pool.submit(advance, flow, tiles, claimed, copies, exponent, work, result, chaos)
+                for work in works[1 : flow.used[0] // BLOCKS_PER_THREAD]
             ]
-            advance(flow, active, claimed, copies, exponent, columns[0], result, chaos)
+            advance(flow, tiles, claimed, copies, exponent, works[0], result, chaos)
             for other in others:
                 other.result()
             if result.used[0] > len(result.heads):
                 result = _allocate(height, 2 * int(result.used[0]), resources)
                 continue
             flow, result, rounds = result, flow, rounds + 1
-            worst = np.maximum.reduceat(chaos, offsets_of(sizes)[:-1])
+            worst = np.maximum.reduceat(chaos, offsets_of(-(-sizes // WIDTH))[:-1])
             done = (worst < CONVERGED) | (rounds == MAX_ROUNDS)
             leaving = np.repeat(done, sizes)
             read_clusters(flow, active[leaving], copies, parents)
@@ -103,9 +104,3 @@ def _allocate(height: int, capacity: int, resources: Resources) -> Flow:
     values, heads = space[: capacity * WIDTH], space[capacity * WIDTH :][:capacity]
     starts, stops = np.zeros((2, height), np.int64)
     return Flow(starts, stops, heads.view(np.uint32), values, np.zeros(1, np.int64))
-
-
-def _empty_column(height: int) -> Column:
-    blocks = height // WIDTH
-    sums = aligned_copy(np.zeros(height), np.float32)
-    return Column(sums, np.zeros(blocks, np.uint32), np.zeros(blocks, np.bool_))
