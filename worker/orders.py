@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import structlog
 
@@ -15,6 +16,8 @@ log = structlog.get_logger()
 
 CACHED_RESIDUES = 256 << 20
 CACHED_BLOCKS = 256
+# Every batch is searched against every shard, so a block that so many left unused is stale.
+BLOCK_LIFE_BROADCASTS = 3
 # A task can overtake the broadcast that it refers to, which travels on another connection.
 BROADCAST_GRACE_SECONDS = 1.0
 
@@ -39,12 +42,18 @@ class Order:
         return block.slice(span.start, span.stop)
 
 
+class _Cached(NamedTuple):
+    sequences: Sequences
+    used: int  # how many broadcasts had been heard then
+
+
 class Orders:
     """Tasks leave in the order they came, which tells the master which of them are running."""
 
     def __init__(self) -> None:
         self._waiting: dict[int, Order] = {}
-        self._cache: OrderedDict[str, Sequences] = OrderedDict()
+        self._cache: OrderedDict[str, _Cached] = OrderedDict()  # the last used comes last
+        self._broadcasts_heard = 0
         self._asked: set[str] = set()
         self._last_broadcast = 0
 
@@ -58,8 +67,8 @@ class Orders:
         order = self._waiting[message.ticket] = Order(message, now)
         for span in order.missing:
             if span.block in self._cache:
-                self._cache.move_to_end(span.block)
-                order.blocks[span.block] = self._cache[span.block]
+                order.blocks[span.block] = self._cache[span.block].sequences
+                self._keep(span.block, order.blocks[span.block])
 
     def recall(self, ticket: int) -> bool:
         """Drop a task if it is still waiting."""
@@ -72,10 +81,19 @@ class Orders:
         for order in self._waiting.values():
             if any(span.block == name for span in order.missing):
                 order.blocks[name] = delivery.sequences
-        self._cache[name] = delivery.sequences
-        held = sum(len(block.residues) for block in self._cache.values())
-        while held > CACHED_RESIDUES or len(self._cache) > CACHED_BLOCKS:
-            held -= len(self._cache.popitem(last=False)[1].residues)
+        self._broadcasts_heard += delivery.broadcast > 0
+        self._keep(name, delivery.sequences)
+        held = sum(len(block.sequences.residues) for block in self._cache.values())
+        for oldest, block in list(self._cache.items()):
+            fresh = self._broadcasts_heard - block.used < BLOCK_LIFE_BROADCASTS
+            if fresh and held <= CACHED_RESIDUES and len(self._cache) <= CACHED_BLOCKS:
+                break
+            held -= len(block.sequences.residues)
+            del self._cache[oldest]
+
+    def _keep(self, name: str, sequences: Sequences) -> None:
+        self._cache[name] = _Cached(sequences, self._broadcasts_heard)
+        self._cache.move_to_end(name)
 
     def fetches(self, now: float) -> Iterator[Fetch]:
         """Requests for the blocks that are neither here nor on their way."""

@@ -18,6 +18,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import psutil
 import structlog
 
@@ -28,9 +29,13 @@ from rig.trial import until
 log = structlog.get_logger()
 
 
-def task_key(*parts: Any) -> bytes:
-    arrays = (getattr(part, "ids", part) for part in parts if part is not None)
-    return hashlib.sha256(b"|".join(array.astype("<i4").tobytes() for array in arrays)).digest()
+def task_key(sequences: Any, *rest: Any) -> bytes:
+    """Of the arguments of a search or of a list of pairs, whose order varies from run to run."""
+    if len(rest) == 2:
+        first, second = (sequences.ids[side].astype(np.int64) for side in rest)
+        return hashlib.sha256(np.sort(first << 32 | second)).digest()
+    blocks = [part.ids.tobytes() for part in (sequences, *rest) if part is not None]
+    return hashlib.sha256(b"|".join(blocks)).digest()
 
 
 def meter_master(

@@ -130,3 +130,15 @@ def test_the_cache_is_bounded_but_a_waiting_task_keeps_its_blocks(monkeypatch):
     assert held.next_ready().message.ticket == 1
     held.add(Search(2, spans), now=0)
     assert len(list(held.fetches(now=0))) == 2
+
+
+def test_a_block_that_later_batches_do_not_use_is_dropped():
+    live, stale = Block(sequences(4)), Block(sequences(4, 10))
+    held = orders.Orders()
+    for block in (live, stale):
+        held.store(Delivery(0, block.sequences))
+    for number in range(1, orders.BLOCK_LIFE_BROADCASTS + 1):
+        held.store(Delivery(number, sequences(4, 100 * number)))
+        held.add(Search(number, [Reference(live.name, 0, 4, 0)]), now=0)
+    held.add(Search(0, [Reference(stale.name, 0, 4, 0)]), now=0)
+    assert [fetch.block for fetch in held.fetches(now=0)] == [stale.name]
