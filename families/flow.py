@@ -80,8 +80,9 @@ class Work(NamedTuple):
     def allocate(cls, height: int) -> "Work":
         sums, shares = (aligned_empty(n * height, np.float32) for n in (WIDTH + 1, WIDTH))
         sums[:] = shares[:] = 0
-        lists = (np.zeros((WIDTH + 1, height // WIDTH), kind) for kind in (np.uint32, np.bool_))
-        return cls(sums.reshape(WIDTH + 1, height), *lists, np.zeros(WIDTH, np.int64), shares)
+        touched = np.zeros((WIDTH + 1, height // WIDTH), np.uint32)
+        sizes = np.zeros(WIDTH, np.int64)
+        return cls(sums.reshape(WIDTH + 1, height), touched, touched > 0, sizes, shares)
 
 
 @helper

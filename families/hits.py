@@ -1,5 +1,6 @@
 """Other tools' hits as evidence: the best hit of each pair, over both directions."""
 
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -81,7 +82,10 @@ class _ProteomeIds:
         self._lengths = np.zeros(sequences.max() + 1, np.int64)
         self._lengths[sequences] = [len(letters) for g in genomes for letters in g.letters]
         self._numbers: dict[str, int] = {}
-        labels = chain(listing.names, listing.labels())
+        # An id cannot hold a blank, and allkin's BLAST export writes those and bars as `_`.
+        words = {name: re.sub(r"[\s|]", "_", name) for name in listing.genome_names}
+        keys = listing.keys()
+        labels = chain(listing.names, (words[genome] + SEPARATOR + name for genome, name in keys))
         for label, sequence in zip(labels, 2 * sequences.tolist(), strict=True):
             if self._numbers.setdefault(label, sequence) != sequence:
                 self._numbers[label] = _AMBIGUOUS
