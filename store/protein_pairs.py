@@ -15,9 +15,8 @@ from allkin.store.release import Release, turn
 Pairs = NDArray[np.void]
 
 CHUNK_ROWS = 1 << 16
-# A stored pair is held as read and in both directions, with their sort keys: about 250 bytes.
-# The rest is left to the caller.
-_BYTES_PER_PAIR = 500
+# A pair in one direction takes up to half of this. The rest is left to the caller.
+_BYTES_PER_ROW = 250
 
 
 def protein_pairs(
@@ -44,22 +43,21 @@ def protein_pairs(
     present = ranks.counts > 0
 
     def stored(wanted: NDArray[np.bool_]) -> Iterator[Pairs]:
+        """Each pair once for each of its wanted sequences, with that one first."""
         for pairs in release.scan_pairs():
             first, second = pairs["first"], pairs["second"]
-            useful = present[first] & present[second] & (wanted[first] | wanted[second])
-            pairs = take(pairs, useful & pairs["kept"])
-            yield pairs if where is None else take(pairs, where(pairs))
+            useful = present[first] & present[second] & pairs["kept"]
+            if where:
+                useful &= where(pairs)
+            yield take(pairs, useful & wanted[first])
+            turned = take(pairs, useful & wanted[second] & (first != second))
+            turn(turned, np.True_)
+            yield turned
 
-    room = max(memory // _BYTES_PER_PAIR, 1)
-    degrees = np.zeros(count, np.int64)
-    if release.tables.rows["pairs"] > room:
-        for pairs in stored(present):
-            np.add.at(degrees, np.concatenate((pairs["first"], pairs["second"])), 1)
-
-    for stretch in runs_up_to(degrees[sequence_at], room):
+    def expanded(stretch: slice) -> Iterator[Pairs]:
         wanted = np.zeros(count, np.bool_)
         wanted[sequence_at[stretch]] = True
-        pairs = _both_ways(concatenate(stored(wanted), PAIR))
+        pairs = concatenate(stored(wanted), PAIR)
         partners = pairs["second"].copy()
         rows = Groups(pairs["first"], np.arange(len(pairs)), count)
         homolog_counts = np.bincount(pairs["first"], ranks.counts[partners], count)
@@ -75,11 +73,13 @@ def protein_pairs(
                 chunk["first"], chunk["second"] = order[first[picked]], order[second[picked]]
                 yield chunk
 
-
-def _both_ways(pairs: Pairs) -> Pairs:
-    both = concatenate((pairs, take(pairs, pairs["first"] != pairs["second"])), PAIR)
-    turn(both[len(pairs) :], np.True_)
-    return both
+    room = max(memory // _BYTES_PER_ROW, 1)
+    degrees = np.zeros(count, np.int64)
+    if 2 * release.tables.rows["pairs"] > room:
+        for pairs in stored(present):
+            np.add.at(degrees, pairs["first"], 1)
+    for stretch in runs_up_to(degrees[sequence_at], room):
+        yield from expanded(stretch)
 
 
 def protein_pair_counts(copy_counts: NDArray[np.int64], pairs: Pairs) -> NDArray[np.int64]:
