@@ -31,13 +31,13 @@ def remote_run(folder: Path, data: Path, count: int) -> Trial:
         plan = {"workers": [worker.pid for worker in workers], "await_workers": count}
         # Families and tables get as many threads as there are workers.
         options = ["--listen", "127.0.0.1", "--workers", 0, "--threads", count]
-        trial.finish(trial.run(*options, plan=plan))
+        trial.finish(trial.run(*options, plan=plan), patience=None)
     return trial
 
 
 def local_run(folder: Path, data: Path, **plan: Any) -> Trial:
     with Trial(folder, data, launcher="rig.meter") as trial:
-        trial.finish(trial.run("--threads", 1, plan=plan))
+        trial.finish(trial.run("--threads", 1, plan=plan), patience=None)
     return trial
 
 
@@ -87,7 +87,9 @@ def ceiling(folder: Path, data: Path) -> bool:
     with Trial(folder / "replay", data, launcher="rig.meter") as trial:
         for _ in range(REPLAY_PROCESSES):
             trial.worker(plan={"replay": answers, "copies": REPLAYERS // REPLAY_PROCESSES})
-        trial.finish(trial.master(plan={"slots": REPLAYERS, "await_workers": REPLAYERS}))
+        trial.finish(
+            trial.master(plan={"slots": REPLAYERS, "await_workers": REPLAYERS}), patience=None
+        )
     figures = Release.open(trial.project).manifest.stages
     tasks = sum(figures[stage].get("tasks", 0) for stage in ALIGNING)
     python, everything = spent(trial, "python"), spent(trial, "master")

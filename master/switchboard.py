@@ -22,6 +22,7 @@ log = structlog.get_logger()
 
 SILENT_BEATS_UNTIL_LOST = 30
 _BEATS_BETWEEN_WARNINGS = 60
+_BYTES_A_SECOND = 100e6  # gigabit Ethernet
 _FAREWELL_MILLISECONDS = 1000
 
 
@@ -51,6 +52,7 @@ class Switchboard:
         self._assemblies: dict[Member, Assembly] = {}  # a worker sends one result at a time
         self._broadcast_number = 0
         self._broadcast_name = ""
+        self._grace = 0.0
         self._audience: set[Member] = set()  # who had joined at the last broadcast
         self._unstaffed_beats = 0
         self._open = True
@@ -84,6 +86,7 @@ class Switchboard:
         self._broadcast_number += 1
         self._broadcast_name = block.name
         self._audience = set(self.scheduler.members.values())
+        self._grace = 1 + len(block.sequences.residues) * len(self._audience) / _BYTES_A_SECOND
         delivery = messages.Delivery(self._broadcast_number, block.sequences)
         self._broadcasts.send(encode(delivery), copy=False)
 
@@ -223,12 +226,13 @@ class Switchboard:
     def _order(self, member: Member, job: Job) -> messages.Search | messages.Align:
         if isinstance(job.task, PairTask):
             return messages.Align.of(job.ticket, job.task)
-        on_its_way = {self._broadcast_name: self._broadcast_number * (member in self._audience)}
-        references = [
-            messages.Reference(s.block.name, s.start, s.stop, on_its_way.get(s.block.name, 0))
-            for s in _spans(job)
-        ]
-        return messages.Search(job.ticket, references)
+        return messages.Search(job.ticket, [self._refer(member, span) for span in _spans(job)])
+
+    def _refer(self, member: Member, span: Span) -> messages.Reference:
+        place = span.block.name, span.start, span.stop
+        if member in self._audience and span.block.name == self._broadcast_name:
+            return messages.Reference(*place, self._broadcast_number, self._grace)
+        return messages.Reference(*place)
 
 
 def _spans(job: Job) -> list[Span]:

@@ -97,12 +97,17 @@ class Delivery:
 
 @dataclass(frozen=True)
 class Reference:
-    """A span of a block. If `broadcast` is not 0, the block is on its way under that number."""
+    """A span of a block.
+
+    A task can overtake a broadcast, which travels on another connection. If `broadcast` is not 0,
+    the block was sent under that number, and is worth waiting for during `grace` seconds.
+    """
 
     block: str
     start: int
     stop: int
-    broadcast: int
+    broadcast: int = 0
+    grace: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,6 @@ CACHED_RESIDUES = 256 << 20
 CACHED_BLOCKS = 256
 # Every batch is searched against every shard, so a block that so many left unused is stale.
 BLOCK_LIFE_BROADCASTS = 3
-# A task can overtake the broadcast that it refers to, which travels on another connection.
-BROADCAST_GRACE_SECONDS = 1.0
 
 
 @dataclass(eq=False)
@@ -102,7 +100,7 @@ class Orders:
                 if span.block in self._asked:
                     continue
                 if span.broadcast > self._last_broadcast:
-                    if now - order.received < BROADCAST_GRACE_SECONDS:
+                    if now - order.received < span.grace:
                         continue
                     log.info("broadcast missed", number=span.broadcast)
                 self._asked.add(span.block)

@@ -69,8 +69,13 @@ class Trial:
         file = file or self.project / "connect.json"
         return self.allkin("worker", "--connect", file, "--threads", 1, **how)
 
-    def finish(self, process: subprocess.Popen[bytes], *statuses: int) -> None:
-        status = process.wait(PATIENCE_SECONDS)
+    def finish(
+        self,
+        process: subprocess.Popen[bytes],
+        *statuses: int,
+        patience: float | None = PATIENCE_SECONDS,
+    ) -> None:
+        status = process.wait(patience)
         if status not in (statuses or [0]):
             raise AssertionError(f"exit status {status}:\n{self.log.read_text()[-3000:]}")
 

@@ -111,7 +111,7 @@ def test_a_result_cannot_go_on_for_ever():
 def test_a_missed_broadcast_is_fetched_once_after_a_grace():
     block, held = Block(sequences(4)), orders.Orders()
     for ticket in (1, 2):
-        held.add(Search(ticket, [Reference(block.name, 0, 4, broadcast=1)]), now=0)
+        held.add(Search(ticket, [Reference(block.name, 0, 4, broadcast=1, grace=1.0)]), now=0)
     assert not list(held.fetches(now=0.1))
     assert [fetch.block for fetch in held.fetches(now=5)] == [block.name]
     assert not list(held.fetches(now=6))
