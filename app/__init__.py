@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 # NumPy and Numba out of `allkin --help`. A name must differ from every module's in this package.
 _EXPORTS = {
     "AllkinError": "allkin.align.errors",
+    "InputError": "allkin.formats.faults",
     "run": "allkin.jobs",
     "remove": "allkin.jobs",
     "Results": "allkin.results",
@@ -19,17 +20,20 @@ _EXPORTS = {
     "serve": "allkin.service.server",
     "explain": "allkin.explaining.lookup",
     "audit": "allkin.auditing.job",
+    "check": "allkin.checking",
 }
 
 if TYPE_CHECKING:
     from allkin.activity import status as status
     from allkin.align.errors import AllkinError as AllkinError
     from allkin.auditing.job import audit as audit
+    from allkin.checking import check as check
     from allkin.evaluation_jobs import evaluate_families as evaluate_families
     from allkin.evaluation_jobs import fragment_proteomes as fragment_proteomes
     from allkin.explaining.lookup import explain as explain
     from allkin.exporting import export as export
     from allkin.family_jobs import find_families as find_families
+    from allkin.formats.faults import InputError as InputError
     from allkin.jobs import remove as remove
     from allkin.jobs import run as run
     from allkin.reporting.page import report as report

@@ -13,6 +13,7 @@ from allkin.align.errors import AllkinError
 
 # Each command is the attribute of that name in a module of allkin.commands. In workflow order.
 COMMANDS: dict[str, str] = {
+    "check": "check",
     "run": "run",
     "status": "status",
     "worker": "worker",

@@ -45,8 +45,7 @@ def export(
         source,
         [source.genome(name) for name in names],
         pair_filter,
-        # Finding the pairs and writing them each get half.
-        (memory or default_memory()) // 2,
+        memory or default_memory(),
         threads or default_threads(),
     )
     path = Path(output or source.folder / EXPORTS / FORMATS[format].default_name)

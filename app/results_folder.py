@@ -17,11 +17,10 @@ from allkin.store.files import put_in_place
 from allkin.store.pair_table import write_clusters, write_pairs
 from allkin.store.protein_pairs import protein_pairs
 from allkin.store.release import Release
-from allkin.summary import SUMMARY, summarise
+from allkin.summary import MOST_PAIR_ROWS, SUMMARY, summarise
 
 log = structlog.get_logger()
 
-MOST_PAIR_ROWS = 50_000_000
 PAIRS = "pairs.tsv.gz"
 
 

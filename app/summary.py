@@ -10,6 +10,7 @@ from allkin.store.protein_pairs import count_protein_pairs
 from allkin.store.release import Release
 
 SUMMARY = "summary.json"
+MOST_PAIR_ROWS = 50_000_000  # a larger table of pairs is written only on request
 
 
 def written_files(release: Release) -> list[str]:

@@ -1,5 +1,7 @@
 """The table of pairs as Parquet."""
 
+import glob
+import tempfile
 from itertools import chain
 from pathlib import Path
 
@@ -9,36 +11,33 @@ import numpy as np
 from allkin.align.errors import AllkinError
 from allkin.align.pairs import PAIR
 from allkin.formats.selection import Selection
-from allkin.store.columns import pair_columns
-from allkin.store.database import load, open_database
+from allkin.store.columns import named, pair_columns
 
-_OPTIONS = "FORMAT parquet, COMPRESSION zstd, USE_TMP_FILE false"
-_NAMED_PAIRS = """
-    SELECT pairs.* REPLACE (
-        genome1.name AS genome1, protein1.name AS protein1,
-        genome2.name AS genome2, protein2.name AS protein2
-    )
-    FROM pairs
-    JOIN genomes AS genome1 ON genome1.id = pairs.genome1
-    JOIN genomes AS genome2 ON genome2.id = pairs.genome2
-    JOIN proteins AS protein1 ON protein1.id = pairs.protein1
-    JOIN proteins AS protein2 ON protein2.id = pairs.protein2
-    ORDER BY pairs.rowid
-"""
+_NAMES = ", ".join(f"{k}::VARCHAR AS {k}" for k in ("genome1", "protein1", "genome2", "protein2"))
 
 
 def write_parquet(selection: Selection, path: Path) -> None:
-    """The columns and order of pairs.tsv.gz, with numbers that are not rounded."""
+    """The columns and order of pairs.tsv.gz, with numbers that are not rounded.
+
+    DuckDB cannot append to a Parquet file. So each chunk becomes a part, and the parts are then
+    streamed into one file, which takes the same memory for any number of rows.
+    """
     release = selection.release
     chunks = chain([np.empty(0, PAIR)], selection.pairs())
-    try:
-        with open_database(release, memory=selection.memory, threads=selection.threads) as database:
-            load(database, "pairs", (pair_columns(release, pairs) for pairs in chunks))
-            database.execute(
-                f"COPY ({_NAMED_PAIRS}) TO ? ({_OPTIONS})",
-                [str(path.absolute())],
+    with (
+        # The system's temporary folder is often small, but a pipe has no folder of its own.
+        tempfile.TemporaryDirectory(dir=None if path.exists() else path.parent) as scratch,
+        # With more threads, DuckDB would buffer rows to put them back in order.
+        duckdb.connect(config={"threads": 1, "pandas_analyze_sample": 0}) as database,
+    ):
+        try:
+            for number, pairs in enumerate(chunks):
+                database.register("chunk", named(release, pair_columns(release, pairs)))
+                rows = database.sql(f"SELECT * REPLACE ({_NAMES}) FROM chunk")
+                rows.write_parquet(f"{scratch}/{number:09}.parquet", compression="snappy")
+            parts = database.read_parquet(
+                f"{glob.escape(scratch)}/*.parquet", hive_partitioning=False
             )
-    except duckdb.OutOfMemoryException as error:
-        raise AllkinError("Parquet needs more memory than this. Raise --memory.") from error
-    except duckdb.IOException as error:
-        raise AllkinError(str(error)) from error
+            parts.write_parquet(str(path.absolute()), compression="zstd", use_tmp_file=False)
+        except duckdb.IOException as error:
+            raise AllkinError(str(error)) from error

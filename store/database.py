@@ -1,58 +1,10 @@
-"""A release in DuckDB, for joins and sorts within a memory limit."""
+"""NumPy arrays into DuckDB."""
 
-import os
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 
 import duckdb
 import numpy as np
 from numpy.typing import NDArray
-
-from allkin.store.release import Release
-
-
-@contextmanager
-def open_database(
-    release: Release, *, memory: int, threads: int
-) -> Iterator[duckdb.DuckDBPyConnection]:
-    """With the live `genomes` and `proteins` as tables. `load` adds others."""
-    # The system's temporary folder is often small, or held in memory.
-    parent = release.layout.store if os.access(release.layout.store, os.W_OK) else None
-    with (
-        tempfile.TemporaryDirectory(prefix="spill-", dir=parent) as spill,
-        duckdb.connect(
-            config={"memory_limit": f"{memory}B", "threads": threads, "temp_directory": spill}
-        ) as connection,
-    ):
-        connection.execute("CREATE TABLE genomes (id INTEGER, name VARCHAR)")
-        connection.execute(
-            "CREATE TABLE proteins (id INTEGER, genome INTEGER, name VARCHAR, sequence INTEGER,"
-            " length INTEGER, position INTEGER, family INTEGER)"
-        )
-        genomes = {
-            "id": np.array([genome.id for genome in release.genomes], np.int32),
-            "name": np.array([genome.name for genome in release.genomes], object),
-        }
-        load(connection, "genomes", [genomes])
-        load(connection, "proteins", _proteins(release))
-        yield connection
-
-
-def _proteins(release: Release, rows: int = 1 << 18) -> Iterator[dict[str, NDArray]]:
-    proteins = release.proteins()
-    firsts = np.array([genome.first_protein for genome in release.all_genomes])
-    for start in range(0, len(proteins), rows):
-        chunk = proteins[start : start + rows]
-        yield {
-            "id": chunk["id"],
-            "genome": chunk["genome"],
-            "name": np.array(release.protein_names(chunk["id"]), object),
-            "sequence": chunk["sequence"],
-            "length": release.lengths[chunk["sequence"]],
-            "position": chunk["id"] - firsts[chunk["genome"]],
-            "family": release.family[chunk["id"]],
-        }
 
 
 def load(

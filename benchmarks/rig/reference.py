@@ -6,8 +6,8 @@ Proteins are numbered as in reference.npz: genomes by name, proteins in the orde
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from allkin.auditing.search import pair_keys
 from allkin.store.protein_pairs import protein_pairs
 from allkin.store.release import Release
 
@@ -17,13 +17,9 @@ def recall(release: Release, reference_path: Path) -> float:
     ids = np.concatenate([np.r_[genome.proteins] for genome in release.genomes])
     numbers[ids] = np.arange(len(ids))
     found = [
-        _keys(numbers[pairs["first"]], numbers[pairs["second"]])
+        pair_keys(numbers[pairs["first"]], numbers[pairs["second"]])
         for pairs in protein_pairs(release, memory=1 << 31)
     ]
     reference = np.load(reference_path)
-    expected = _keys(reference["first"], reference["second"])
+    expected = pair_keys(reference["first"], reference["second"])
     return float(np.isin(expected, np.concatenate(found)).mean())
-
-
-def _keys(ones: NDArray, others: NDArray) -> NDArray[np.int64]:
-    return np.minimum(ones, others).astype(np.int64) << 32 | np.maximum(ones, others)

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from allkin.align.errors import AllkinError
 from allkin.align.pairs import PAIR
 from allkin.store import lock, pair_index, pair_table, protein_pairs, tables
-from allkin.store.database import load, open_database
 from allkin.store.genome import Genome
 from allkin.store.project import MEMBER, Project
 from allkin.store.release import Release
@@ -138,17 +137,6 @@ def test_table_has_the_same_bytes_at_any_memory_and_threads(tmp_path, history):
         for one, other, score, on_a, on_b in expected_rows(history[5])
         if one < other
     ]
-
-
-def test_database_joins_pairs_with_names(tmp_path, history):
-    release = Release.open(tmp_path)
-    with open_database(release, memory=1 << 28, threads=1) as database:
-        load(database, "pairs", protein_pairs.protein_pairs(release, memory=1 << 28))
-        found = database.sql(
-            "SELECT g.name, p.name, score FROM pairs JOIN proteins p ON p.id = first "
-            "JOIN genomes g ON g.id = p.genome"
-        ).fetchall()
-    assert sorted(found) == sorted((*r[0], r[2]) for r in expected_rows(history[5]) if r[0] < r[1])
 
 
 def as_text(value, decimals):
