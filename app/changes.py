@@ -43,12 +43,13 @@ class Editor:
     def open(
         cls, folder: str | PathLike[str], staffing: Staffing, memory: int | None, **settings: Any
     ) -> Iterator[Editor]:
+        memory = int(memory or default_memory())
         with (
             Project.open(folder, **settings) as project,
             Monitor(project.layout.status) as monitor,
             ExitStack() as workers,
         ):
-            yield cls(project, staffing, memory or default_memory(), monitor, workers)
+            yield cls(project, staffing, memory, monitor, workers)
 
     def __init__(
         self,

@@ -87,6 +87,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (AllkinError, OSError) as error:
         logs.report_failure(f"Error: {error}")
         return DATA_ERROR
+    except MemoryError:
+        logs.report_failure("Error: Out of memory. Try a lower --memory or fewer --threads.")
+        return DATA_ERROR
     finally:
         signal.signal(signal.SIGTERM, before)
 

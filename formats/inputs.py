@@ -77,6 +77,16 @@ def read_genomes(
     return keep_longest_isoforms(genomes, tables) if tables else genomes
 
 
+def ncbi_proteomes(folder: Path) -> list[Path]:
+    """Those in folders of their own, as NCBI Datasets lays them out."""
+    return sorted(
+        file
+        for pattern in _NCBI_ASSEMBLIES
+        for file in folder.glob(f"{pattern}/{NCBI_STEM}.*")
+        if is_proteome(file) and stem(file) == NCBI_STEM and not file.parent.name.startswith(".")
+    )
+
+
 def _list_folder(folder: Path) -> tuple[list[Path], list[Path]]:
     """The proteomes in a folder, and the splice files that go with them."""
     try:
@@ -85,12 +95,7 @@ def _list_folder(folder: Path) -> tuple[list[Path], list[Path]]:
         raise InputError(
             [Fault(str(folder), "cannot be listed", "Check its permissions")]
         ) from error
-    assemblies = sorted(
-        file
-        for pattern in _NCBI_ASSEMBLIES
-        for file in folder.glob(f"{pattern}/{NCBI_STEM}.*")
-        if is_proteome(file) and stem(file) == NCBI_STEM and not file.parent.name.startswith(".")
-    )
+    assemblies = ncbi_proteomes(folder)
     proteomes = [entry for entry in entries if is_proteome(entry) and not entry.is_dir()]
     splice_names = {genome_name(file) + SPLICE_SUFFIX for file in proteomes}
     splice_files = [entry for entry in entries if entry.name in splice_names]

@@ -9,6 +9,7 @@ from pathlib import Path
 import structlog
 
 from allkin.formats.faults import InputError
+from allkin.formats.inputs import ncbi_proteomes
 from allkin.formats.names import UNPRINTABLE, genome_name, is_proteome
 from allkin.service.desk import Busy, Conflict, Desk
 from allkin.service.ledger import Seen
@@ -33,8 +34,9 @@ class Inbox:
 
     def look(self) -> None:
         now, before, self._watched = time.monotonic(), self._watched, {}
-        for path in sorted(filter(is_proteome, self._folder.iterdir())):
-            stamp, seen = _stamp(path), self._seen.get(os.fsencode(path.name))
+        proteomes = sorted(filter(is_proteome, self._folder.iterdir()))
+        for path in proteomes + ncbi_proteomes(self._folder):
+            stamp, seen = _stamp(path), self._seen.get(self._key(path))
             if stamp and not (seen and stamp == (seen.size, seen.modified)):
                 unchanged = path in before and before[path][0] == stamp
                 self._watched[path] = before[path] if unchanged else (stamp, now)
@@ -51,8 +53,12 @@ class Inbox:
                     if os.path.realpath(path) not in writing:
                         self._take(path, stamp)
 
+    def _key(self, path: Path) -> bytes:
+        return os.fsencode(path.relative_to(self._folder))
+
     def _take(self, path: Path, stamp: Stamp) -> None:
-        key, source = os.fsencode(path.name), UNPRINTABLE.sub("?", path.name)
+        key = self._key(path)
+        source = UNPRINTABLE.sub("?", os.fsdecode(key))
         earlier = self._seen.get(key)
         try:
             with path.open("rb") as file:

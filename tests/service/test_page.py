@@ -44,7 +44,9 @@ def test_from_sign_in_to_a_family(tmp_path):
         page.get_by_role("link", name=HOSTILE).click()
         expect(page.get_by_role("heading", name="2 homologs")).to_be_visible()
         length = len(whole[next(reversed(whole))])
-        for row in (row for row in table(service.folder) if row[1] == HOSTILE):
+        rows = [row for row in table(service.folder) if row[1] == HOSTILE]
+        assert len(rows) == 2
+        for row in rows:
             line = page.get_by_role("row").filter(has_text=row[3])
             track, bar = (line.locator(name).bounding_box() for name in (".track", ".range"))
             drawn = [(x - track["x"]) / track["width"] for x in (bar["x"], bar["x"] + bar["width"])]

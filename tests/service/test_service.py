@@ -134,8 +134,10 @@ def test_inbox_waits_for_a_copy_and_mends_one_that_stalled(service):
         copy.write(text[:half])
         copy.flush()
         (inbox / "bad.faa").write_text(">p\nM1\n")
+        (inbox / "GCF_1").mkdir()
+        (inbox / "GCF_1" / "protein.faa").write_text(fasta(proteins(8, [40])))
         (inbox / "stalled.faa").write_text(text[:half])
-        until(lambda: "stalled" in service.genome_names())
+        until(lambda: {"stalled", "GCF_1"} <= {*service.genome_names()})
         assert "open" not in {job["genome"] for job in service.ask("jobs")["items"]}
         copy.write(text[half:])
     (inbox / "stalled.faa").write_text(text)

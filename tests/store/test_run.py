@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import pty
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
@@ -117,6 +118,15 @@ def test_known_genome_is_a_no_op_and_new_content_needs_replace(tmp_path, files, 
     assert main(["run", str(tmp_path / "in"), "-o", str(out), "--replace"]) == 0
     assert "Release 2: 3 genomes, 31 proteins" in capsys.readouterr().out
     assert found_pairs(out) == true_pairs(GENOMES | new)
+
+
+def test_a_copy_of_the_releases_alone_can_be_extended(tmp_path, files, out):
+    allkin.run(files[:2], out)
+    others = shutil.ignore_patterns("results", "status.json", "*.lock", "components-*")
+    shutil.copytree(out, tmp_path / "copy", ignore=others)
+    for project in (out, tmp_path / "copy"):
+        allkin.run(files[2], project)
+    assert result_bytes(tmp_path / "copy") == result_bytes(out)
 
 
 def test_a_project_can_be_emptied_and_filled_again(files, out):
