@@ -15,8 +15,9 @@ from allkin.align.estimate import Estimate
 from allkin.align.jit import is_cached, kernel
 from allkin.align.matrix import Matrix
 from allkin.align.pairs import PAIR, Found, PairRule
+from allkin.align.paths import Paths
 from allkin.align.refine import COUNTERS, OVERFLOWED, Margins, Refiner, refine_pairs
-from allkin.align.scoring import Scoring
+from allkin.align.scoring import GAP_EXTENSION, Scoring
 from allkin.align.screens import SCREENS, Positions
 from allkin.align.seeds import WINDOW_SCORE, SeedFilter
 from allkin.align.sequences import Sequences, offsets_of
@@ -25,7 +26,7 @@ from allkin.align.tables import Tables
 
 # Integer scores per point. A pair that overflows is done again with both divided by COARSER.
 MATRIX_SCALE = 1 << 14
-SKETCH_SCALE = 4
+SKETCH_SCALE = 5 / -GAP_EXTENSION  # makes the extension a whole number
 COARSER = 4
 
 log = structlog.get_logger()
@@ -116,8 +117,7 @@ class Aligner:
             outcomes = np.empty(len(first), np.uint8)
             passed += refine_pairs(
                 refiner,
-                sequences.residues,
-                sequences.offsets,
+                (sequences.residues, sequences.offsets),
                 first,
                 second,
                 pairs[passed:],
@@ -141,6 +141,7 @@ class Aligner:
             float(rule.min_span_fraction),
             self._tables(divisor),
             Matrix.allocate(rows, columns),
+            Paths.allocate(rows),
             Sketch.allocate(self._scoring, SKETCH_SCALE / divisor, rows, columns),
             Estimate.allocate(),
             np.empty((rows + 1, 3), np.int32),

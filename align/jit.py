@@ -4,7 +4,7 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -76,10 +76,18 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = before
 
 
+# Unlike njit, this does not compile a copy for each constant argument.
+_jitable = partial(register_jitable, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+
+
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It counts no references and cannot allocate."""
-    # Unlike njit, this does not compile a copy for each constant argument.
-    return register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
+    return _jitable()(function)
+
+
+def inlined(function: Function) -> Function:
+    """A helper in a hot loop that LLVM would find too long to inline."""
+    return _jitable(forceinline=True)(function)
 
 
 def is_cached(compiled: Any) -> bool:

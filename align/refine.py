@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 
 from allkin.align.estimate import Estimate, composition_bonus, estimate, gaps_of, variance
 from allkin.align.jit import helper, kernel
-from allkin.align.matrix import Matrix, fill, overflowed, trace
-from allkin.align.region import add_path, clear_region, close_region, cover_everything
+from allkin.align.matrix import Matrix, fill, overflowed
+from allkin.align.outline import outline
+from allkin.align.paths import Paths, trace
+from allkin.align.region import cover_everything, keep_used
 from allkin.align.simd import lanes_above, load, pointer
-from allkin.align.sketch import BACKWARD, FORWARD, OVERFLOW, Sketch, outline, set_columns, sweep
+from allkin.align.sketch import BACKWARD, FORWARD, OVERFLOW, Sketch, set_columns, sweep
 from allkin.align.tables import FIRST_PASS_LANE, LANES, START_LANES, Tables, lane_set_of
 
 # What became of a pair
@@ -31,9 +33,12 @@ MAX_ROUNDS = 50
 class Margins(NamedTuple):
     """How far the quick form looks, in points."""
 
-    sketch: float = 25.0  # a pair is dropped if its sketch falls this far short of the first pass
-    region: float = 30.0  # the region holds the paths this close to the sketch's best
+    sketch: float = 22.0  # a pair is dropped if its sketch falls this far short of the first pass
+    region: float = 33.0  # the region holds the paths this close to the sketch's best
+    wide: float = 50.0  # the same for a second try, when the pair nearly passes
+    near: float = 20.0  # how far short of the least score it may then be
     pad: int = 1  # further diagonals on each side of those
+    space: int = 8  # and the diagonals between two that are this close
     rival: float = 3.0  # a start is traced if its score is this close to the best rescored one
     peak_rival: float = 30.0  # or this close, if it also beats the starts beside it
 
@@ -48,6 +53,7 @@ class Refiner(NamedTuple):
     min_span_fraction: float
     tables: Tables
     matrix: Matrix
+    paths: Paths
     sketch: Sketch
     estimate: Estimate
     path: NDArray[np.int32]  # the best path so far; see estimate.py
@@ -70,7 +76,7 @@ def _consider(
     refiner: Refiner, lane_set: int, a: Any, b: Any, lane: int, best: Best
 ) -> tuple[Best, int]:
     """Rescore a traced lane's path and keep it if it is best. Also returns its optimal lanes."""
-    path = refiner.matrix.segments[lane, : refiner.matrix.segment_counts[lane]]
+    path = refiner.paths.segments[lane, : refiner.paths.counts[lane]]
     work = refiner.estimate
     point, score = estimate(work, refiner.tables, lane_set, a, b, path)
     beaten = lanes_above(load(refiner.matrix.best, 0, LANES), load(work.lane_scores, 0, LANES))
@@ -113,10 +119,10 @@ def _choose_start(refiner: Refiner, a: Any, b: Any) -> tuple[Best, int]:
     for lane in range(LANES):
         if START_LANES >> lane & 1 and matrix.best[lane] > matrix.best[top]:
             top = lane
-    trace(matrix, refiner.tables, 0, a, b, 1 << top)
+    trace(matrix, refiner.paths, refiner.tables, 0, a, b, 1 << top)
     best, known = _consider(refiner, 0, a, b, top, Best(0, 0, -1.0, 0.0, 0))
     others = (START_LANES if refiner.exact else _rivals(refiner, best)) & ~known
-    trace(matrix, refiner.tables, 0, a, b, others)
+    trace(matrix, refiner.paths, refiner.tables, 0, a, b, others)
     for lane in range(LANES):
         if (others & START_LANES & ~known) >> lane & 1:
             best, optimal = _consider(refiner, 0, a, b, lane, best)
@@ -143,18 +149,14 @@ def _settle(refiner: Refiner, a: Any, b: Any) -> Best:
         if between:
             if lane_set == 0 and flanks < 1 << LANES and not refiner.exact:
                 missing = flanks & ~traced & ~best.optimal_lanes
-                trace(matrix, tables, 0, a, b, missing)
-                clear_region(matrix, len(a), len(b))
-                for lane in range(LANES):
-                    if (traced | missing) >> lane & 1:
-                        add_path(matrix, lane, len(a))
-                close_region(matrix, len(a), len(b))
+                trace(matrix, refiner.paths, tables, 0, a, b, missing)
+                keep_used(matrix.region)
             lane_set = lane_set_of(best.point)
             refiner.counters[_REFINED_CELLS] += fill(matrix, tables, lane_set, a, b)
             if overflowed(matrix):
                 break
         lane = best.point - tables.points[lane_set, 0] if lane_set else _lowest_lane(flanks)
-        trace(matrix, tables, lane_set, a, b, 1 << lane)
+        trace(matrix, refiner.paths, tables, lane_set, a, b, 1 << lane)
         point = best.point
         best = _consider(refiner, lane_set, a, b, lane, best)[0]
         traced |= 1 << lane
@@ -217,33 +219,56 @@ def _refine(refiner: Refiner, a: Any, b: Any, pair: Any) -> int:
     return PASSED
 
 
+@helper
+def _refine_quickly(refiner: Refiner, a: Any, b: Any, sketched: int, pair: Any) -> int:
+    """Apply the pair rule within a sketch's outline, and within a wider one if that is in doubt."""
+    sketch, margins = refiner.sketch, refiner.margins
+    least, outcome = sketched - margins.region * sketch.scale, FAILED
+    for attempt in range(2):
+        outline(
+            sketch,
+            refiner.matrix.region,
+            len(a),
+            len(b),
+            max(int(least), 1),
+            margins.pad,
+            margins.space,
+        )
+        outcome = _refine(refiner, a, b, pair)
+        if (
+            outcome != PASSED
+            or pair.kept
+            or pair.score < refiner.min_score - margins.near
+            or attempt
+        ):
+            break
+        refiner.counters[_REFINED_AGAIN] += 1
+        first_pass = refiner.last[0] / refiner.tables.scale
+        least = min(sketched, first_pass * sketch.scale) - margins.wide * sketch.scale
+    return outcome
+
+
 @kernel
 def refine_pairs(
-    refiner: Refiner,
-    residues: Any,
-    offsets: Any,
-    first: Any,
-    second: Any,
-    pairs: Any,
-    outcomes: Any,
+    refiner: Refiner, sequences: Any, first: Any, second: Any, pairs: Any, outcomes: Any
 ) -> int:
     """Apply the pair rule to pairs of positions, best sorted by `second`.
 
     Those that pass go to the front of `pairs`, and their number is returned.
     """
-    sketch, matrix, counters = refiner.sketch, refiner.matrix, refiner.counters
+    (residues, offsets), sketch, counters = sequences, refiner.sketch, refiner.counters
     forward = backward = -1  # the sequences whose profiles are built
     passed = 0
     for k in range(len(first)):
         pair = pairs[passed]
-        pair.first, pair.second = first[k], second[k]
+        pair.first, pair.second, outcomes[k] = first[k], second[k], FAILED
         a = residues[offsets[pair.first] : offsets[pair.first + 1]]
         b = residues[offsets[pair.second] : offsets[pair.second + 1]]
-        outcomes[k] = FAILED
         if len(a) == 0:
             continue
         if refiner.exact:
-            cover_everything(matrix, len(a), len(b))
+            cover_everything(refiner.matrix.region, len(a), len(b))
+            outcomes[k] = _refine(refiner, a, b, pair)
         else:
             if forward != pair.second:
                 set_columns(sketch, FORWARD, b)
@@ -258,9 +283,7 @@ def refine_pairs(
                 set_columns(sketch, BACKWARD, b)
                 backward = pair.second
             sweep(sketch, BACKWARD, a, len(b))
-            least = max(score - int(refiner.margins.region * sketch.scale), 1)
-            outline(sketch, matrix, len(a), len(b), least, refiner.margins.pad)
+            outcomes[k] = _refine_quickly(refiner, a, b, score, pair)
         counters[_REFINED] += 1
-        outcomes[k] = _refine(refiner, a, b, pair)
         passed += outcomes[k] == PASSED
     return passed

@@ -1,60 +1,65 @@
-"""Drawing the region of a Matrix: clear it, add bands, close it."""
+"""The part of a pair's matrix that is computed.
+
+Rows are the residues of the first sequence and columns those of the second, both from 1. Band k is
+rows `4 * k + 1` to `4 * k + 4`. A region is a list of pieces, each some columns of one band, in
+order of band and column, with space between them. Matches lie in pieces; gaps may pass between.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from allkin.align.jit import helper
-from allkin.align.matrix import Matrix
 from allkin.align.simd import pointer
 
+BAND = 4
+MAX_PIECES_PER_BAND = 32
 
-@helper
-def clear_region(matrix: Matrix, rows: int, columns: int) -> None:
-    low, high = pointer(matrix.low, 0), pointer(matrix.high, 0)
-    for row in range(1, rows + 1):
-        low[row], high[row] = columns + 1, 0
-
-
-@helper
-def add_band(matrix: Matrix, top: int, bottom: int, left: int, right: int, rows: int) -> None:
-    """Add rows `top` to `bottom - 1` of the diagonals (column less row) `left` to `right`."""
-    low, high = pointer(matrix.low, 0), pointer(matrix.high, 0)
-    for row in range(max(top, 1), min(bottom, rows + 1)):
-        low[row] = min(low[row], row + left)
-        high[row] = max(high[row], row + right + 1)
+# The fields of a piece
+NUMBER = 0  # of its band
+LOW, HIGH = 1, 2  # its first column, and the one after its last
+BASE = 3  # where its scores are stored
+USED_LOW, USED_HIGH = 4, 5  # the columns that traced paths have visited
+FIELDS = 6
 
 
-@helper
-def add_path(matrix: Matrix, lane: int, rows: int) -> None:
-    """Add the cells of a lane's traced path, with the corner of each gap."""
-    path = matrix.segments[lane, : matrix.segment_counts[lane]]
-    for k in range(len(path)):
-        row, column, length = path[k, 0], path[k, 1], path[k, 2]
-        add_band(matrix, row, row + length, column - row, column - row, rows)
-        if k + 1 < len(path):
-            gap_column = path[k + 1, 1] + path[k + 1, 2] - 1
-            matrix.low[row - 1] = min(matrix.low[row - 1], gap_column)
-            matrix.high[row - 1] = max(matrix.high[row - 1], column)
+class Region(NamedTuple):
+    pieces: NDArray[np.int64]  # [piece, field]
+    count: NDArray[np.int64]  # one entry
+
+    @classmethod
+    def allocate(cls, rows: int) -> Region:
+        capacity = (rows // BAND + 2) * MAX_PIECES_PER_BAND
+        return cls(np.empty(capacity * FIELDS, np.int64), np.zeros(1, np.int64))
 
 
 @helper
-def close_region(matrix: Matrix, rows: int, columns: int) -> None:
-    """Clip the region to the matrix, and widen it until neither bound ever falls."""
-    low, high = pointer(matrix.low, 0), pointer(matrix.high, 0)
-    top, bottom = 1, rows + 1
-    while top < rows and high[top] <= 1:
-        top += 1
-    while bottom > top + 1 and low[bottom - 1] > columns:
-        bottom -= 1
-    left, right = columns, 2
-    for row in range(bottom - 1, top - 1, -1):
-        left = min(left, low[row])
-        low[row] = max(left, 1)
-    for row in range(top, bottom):
-        right = max(right, high[row], low[row] + 1)
-        high[row] = min(right, columns + 1)
-    matrix.rows[0], matrix.rows[1] = top, bottom
+def band_of(row: int) -> int:
+    return np.int64(np.uint64(row - 1) // np.uint64(BAND))  # unsigned, so that it is one shift
 
 
 @helper
-def cover_everything(matrix: Matrix, rows: int, columns: int) -> None:
-    clear_region(matrix, rows, columns)
-    add_band(matrix, 1, rows + 1, -rows, columns, rows)
-    close_region(matrix, rows, columns)
+def add_piece(region: Region, band: int, low: int, high: int) -> None:
+    """Append a piece, unless it is empty."""
+    piece = pointer(region.pieces, region.count[0] * FIELDS)
+    piece[NUMBER], piece[LOW], piece[HIGH] = band, low, high
+    region.count[0] += low < high
+
+
+@helper
+def cover_everything(region: Region, rows: int, columns: int) -> None:
+    region.count[0] = 0
+    for band in range(-(-rows // BAND)):
+        add_piece(region, band, 1, columns + 1)
+
+
+@helper
+def keep_used(region: Region) -> None:
+    """Shrink each piece to the columns that paths traced since the last fill have visited."""
+    count, region.count[0] = region.count[0], 0
+    for k in range(count):
+        piece = pointer(region.pieces, k * FIELDS)
+        add_piece(region, piece[NUMBER], piece[USED_LOW], piece[USED_HIGH])

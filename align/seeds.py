@@ -29,15 +29,20 @@ from allkin.align.simd import (
     pointer,
     prefetch,
     splat,
+    store,
     transpose,
 )
 
 # Windows are scored between 16 groups of letters, the most that one byte shuffle can look up.
 WINDOW_GROUPS = "A C D E FY G H IV KR LM N P Q S T W"
 SEED_GROUPS = "A C D E FYW G H ILMV KR N P Q ST"
-SHAPES = ((0, 1, 3, 6, 7), (0, 2, 3, 4, 9))
+SHAPES = ((0, 1, 3, 6, 7), (0, 2, 3, 4, 9), (0, 1, 4, 8, 10))
 WINDOW = 64
-WINDOW_SCORE = 55.0
+# What a window must score, in points. Long sequences bring more chance hits and cost more to
+# align, so each of the two adds HANDICAP for every doubling of its length past SHORT.
+WINDOW_SCORE = 53.5
+HANDICAP = 1.6
+SHORT = 128
 SCALE = 3.0
 
 LANES = VECTOR_BYTES
@@ -45,7 +50,11 @@ PAD = WINDOW // 2  # blanks between sequences, so that no window reaches a neigh
 BLANK = 128  # X or padding. It scores 0 and is in no seed.
 ZERO = -128
 ROWS = 4  # windows scored together against the lanes
+QUEUE = 1024  # good windows wait to be marked together, so that their cache misses overlap
 PREFETCH = 48  # entries ahead
+
+# The lengths past which a handicap grows by one integer unit. It stops at five doublings.
+_HANDICAP_LENGTHS = np.rint(SHORT * 2 ** np.arange(0, 5, 1 / (HANDICAP * SCALE)))
 
 
 class Side(NamedTuple):
@@ -53,6 +62,7 @@ class Side(NamedTuple):
 
     letters: NDArray[np.uint8]  # window groups, with PAD blanks before each sequence
     owners: NDArray[np.int32]  # [position // PAD]: the sequence that has residues there
+    handicaps: NDArray[np.int64]  # [sequence]
 
 
 class Buckets(NamedTuple):
@@ -80,7 +90,7 @@ class SeedFilter:
         table = np.zeros((BLANK + 1, TABLE_BYTES))
         table[:TABLE_BYTES] = 10 * np.log10(weights @ odds @ weights.T)
         self._table = aligned_copy(np.rint(table * SCALE), np.int8)
-        self._least = min(max(round(window_score * SCALE), 1), 255)
+        self._least = max(round(window_score * SCALE), 1)
 
     def candidates(
         self, queries: Sequences, targets: Sequences | None
@@ -92,7 +102,7 @@ class SeedFilter:
         groups = [queries] if targets is None else [queries, targets]
         sides = [self._lay_out(sequences) for sequences in groups]
         marks = np.zeros((len(queries), -(-len(groups[-1]) // 64)), np.int64)
-        turned = aligned_empty(WINDOW * LANES, np.int8)
+        turned = aligned_empty((WINDOW + ROWS) * LANES, np.int8)
         hits = 0
         for shape in map(np.array, SHAPES):
             buckets = [
@@ -106,7 +116,8 @@ class SeedFilter:
 
     def _lay_out(self, sequences: Sequences) -> Side:
         size = len(sequences.residues) + PAD * (len(sequences) + 2)
-        side = Side(np.full(size, BLANK, np.uint8), np.empty(size // PAD + 1, np.int32))
+        handicaps = _HANDICAP_LENGTHS.searchsorted(sequences.lengths)
+        side = Side(np.full(size, BLANK, np.uint8), np.empty(size // PAD + 1, np.int32), handicaps)
         _place(sequences.residues, sequences.offsets, self._groups, side)
         return side
 
@@ -160,8 +171,8 @@ def _extend(run: Any, table: Any, letters: Any, column: int, left: Any, right: A
 
 
 @helper
-def _score_windows(table: Any, letters: Any, starts: Any, turned: Any, least: int) -> Any:
-    """For each of ROWS windows, the mask of the lanes against which some run scores `least`."""
+def _score_windows(table: Any, letters: Any, starts: Any, turned: Any, tops: Any) -> None:
+    """Set `tops[row, lane]` to the best run's score, for ROWS windows."""
     letters0, letters1 = pointer(letters, starts[0]), pointer(letters, starts[1])
     letters2, letters3 = pointer(letters, starts[2]), pointer(letters, starts[3])
     run0 = run1 = run2 = run3 = top0 = top1 = top2 = top3 = splat(np.int8(ZERO), LANES)
@@ -173,18 +184,29 @@ def _score_windows(table: Any, letters: Any, starts: Any, turned: Any, least: in
         run3 = _extend(run3, table, letters3, column, left, right)
         top0, top1 = maximum(top0, run0), maximum(top1, run1)
         top2, top3 = maximum(top2, run2), maximum(top3, run3)
-    bar = splat(np.int8(least - 1 + ZERO), LANES)
-    return (
-        lanes_above(top0, bar),
-        lanes_above(top1, bar),
-        lanes_above(top2, bar),
-        lanes_above(top3, bar),
-    )
+    for row, top in enumerate((top0, top1, top2, top3)):
+        store(tops, row * LANES, top)
 
 
 @helper
 def _lowest_bits(count: int) -> int:
     return -1 if count >= 64 else (1 << max(count, 0)) - 1
+
+
+@helper
+def _owner(side: Side, window: int) -> int:
+    """The middle of a window lies in its seed, so in its sequence."""
+    return side.owners[np.uint32(window + WINDOW // 2) // np.uint32(PAD)]
+
+
+@helper
+def _mark(queries: Side, targets: Side, queue: Any, count: int, least: int, marks: Any) -> None:
+    """`queue` holds triples of a query's window, a target's window and their score."""
+    for k in range(count):
+        entry = pointer(queue, 3 * k)
+        query, target = _owner(queries, entry[0]), _owner(targets, entry[1])
+        good = entry[2] - ZERO >= least + queries.handicaps[query] + targets.handicaps[target]
+        pointer(marks, query * marks.shape[1])[target >> 6] |= np.int64(good) << (target & 63)
 
 
 @helper
@@ -198,12 +220,12 @@ def _prefetch_windows(side: Side, windows: Any, start: int, stop: int) -> None:
 def _join(
     query: Any, target: Any, within: bool, table: Any, least: int, turned: Any, marks: Any
 ) -> int:
-    """Set bit `target` of row `query` in `marks` for each window that scores `least`."""
+    """Set bit `target` of row `query` in `marks` for each window that scores enough."""
     (queries, query_buckets), (targets, target_buckets) = query, target
     rows, lanes = pointer(query_buckets.windows, 0), pointer(target_buckets.windows, 0)
     lane_letters = targets.letters.view(np.int8)
-    query_owners, target_owners = pointer(queries.owners, 0), pointer(targets.owners, 0)
-    hits = 0
+    tops, bar = pointer(turned, WINDOW * LANES), splat(np.int8(least - 1 + ZERO), LANES)
+    queue, queued, hits = np.empty(3 * (QUEUE + ROWS * LANES), np.int32), 0, 0
     for seed in range(len(query_buckets.starts) - 1):
         top, bottom = query_buckets.starts[seed], query_buckets.starts[seed + 1]
         left, right = target_buckets.starts[seed], target_buckets.starts[seed + 1]
@@ -218,18 +240,21 @@ def _join(
                 source = pointer(lane_letters, column)
                 transpose(source, pointer(lanes, block), pointer(turned, column * LANES))
             for group in range(first_row, bottom, ROWS):
-                masks = _score_windows(table, queries.letters, pointer(rows, group), turned, least)
+                _score_windows(table, queries.letters, pointer(rows, group), turned, tops)
                 for row in range(group, min(group + ROWS, bottom)):
                     width = min((row if within else right) - block, LANES)
                     hits += width
-                    mask = masks[row - group] & _lowest_bits(width)
+                    scores = pointer(tops, (row - group) * LANES)
+                    mask = lanes_above(load(scores, 0, LANES), bar) & _lowest_bits(width)
                     while mask:
-                        # The middle of a window lies in its seed, so in its sequence.
-                        middle = lanes[block + trailing_zeros(mask)] + WINDOW // 2
-                        other = target_owners[np.uint32(middle) // PAD]
-                        owner = query_owners[np.uint32(rows[row] + WINDOW // 2) // PAD]
-                        pointer(marks, owner * marks.shape[1])[other >> 6] |= 1 << (other & 63)
-                        mask &= mask - 1
+                        lane, mask = trailing_zeros(mask), mask & mask - 1
+                        entry = pointer(queue, 3 * queued)
+                        entry[0], entry[1], entry[2] = rows[row], lanes[block + lane], scores[lane]
+                        queued += 1
+                if queued > QUEUE:
+                    _mark(queries, targets, queue, queued, least, marks)
+                    queued = 0
+    _mark(queries, targets, queue, queued, least, marks)
     return hits
 
 

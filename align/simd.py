@@ -242,6 +242,36 @@ reverse = _rearrangement(lambda lanes: range(lanes)[::-1])
 spread_last = _rearrangement(lambda lanes: [lanes - 1] * lanes)
 
 
+@_literal_intrinsic
+def split(_: Any, vector: Any, lanes: Any) -> Any:
+    """A wide vector as a tuple of narrower ones."""
+    size = lanes.literal_value
+    result = types.UniTuple(Vector(vector.dtype, size), vector.lanes // size)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        wide, starts = values[0], range(0, vector.lanes, size)
+        parts = [_shuffle(builder, wide, wide, range(start, start + size)) for start in starts]
+        return context.make_tuple(builder, result, parts)
+
+    return result(vector, lanes), generate
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        picks, halves = range(2 * parts[0].type.count), zip(parts[::2], parts[1::2], strict=True)
+        parts = [_shuffle(builder, low, high, picks) for low, high in halves]
+    return parts[0]
+
+
+@intrinsic
+def join(_: Any, parts: Any) -> Any:
+    """A tuple of 2, 4 or 8 vectors as one."""
+    wide = Vector(parts.dtype.dtype, parts.dtype.lanes * parts.count)
+    return wide(parts), lambda _, builder, __, v: _join(
+        builder, cgutils.unpack_tuple(builder, v[0])
+    )
+
+
 @intrinsic
 def running_maximum(_: Any, vector: Any) -> Any:
     """Lane k of the result is the greatest of lanes 0 to k."""
@@ -301,11 +331,7 @@ def transpose(_: Any, source: Any, starts: Any, target: Any) -> Any:
             for lane in range(row, VECTOR_BYTES, TABLE_BYTES):
                 start = builder.load(builder.gep(starts, [_INT32(lane)]))
                 parts.append(_load(builder, builder.gep(source, [start]), run))
-            while len(parts) > 1:
-                picks = range(2 * parts[0].type.count)
-                halves = zip(parts[::2], parts[1::2], strict=True)
-                parts = [_shuffle(builder, low, high, picks) for low, high in halves]
-            rows += parts
+            rows.append(_join(builder, parts))
         # Four perfect shuffles transpose each 16 x 16 square.
         low_halves, high_halves = (
             [(k & -16) + k % 16 // 2 + half + k % 2 * VECTOR_BYTES for k in range(VECTOR_BYTES)]

@@ -1,0 +1,91 @@
+"""From a sketch's two sweeps to the region that holds the good paths."""
+
+from typing import Any
+
+import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+
+from allkin.align.jit import helper
+from allkin.align.region import BAND, MAX_PIECES_PER_BAND, Region, add_piece
+from allkin.align.simd import (
+    lanes_above,
+    load,
+    pointer,
+    reverse,
+    splat,
+    store,
+    where_above,
+)
+from allkin.align.sketch import CHUNK, LANES, TILE, Sketch, strips_of, width_of
+
+
+@helper
+def _mark_columns(forward: Any, backward: Any, width: int, least: int, marks: Any) -> None:
+    """Set bit k of `marks[tile]` if a path that scores `least` crosses the border at phase k."""
+    bar = splat(np.int16(least - 1), LANES)
+    for chunk in range(0, width, CHUNK):
+        bits = splat(np.int16(0), LANES)
+        for phase in range(TILE):
+            at = chunk + phase * LANES
+            through = load(forward, at, LANES) + reverse(load(backward, width - LANES - at, LANES))
+            bits = where_above(through, bar, bits + splat(np.int16(1 << phase), LANES), bits)
+        store(marks, chunk // TILE, bits)
+
+
+@helper
+def _find_runs(upper: Any, lower: Any, tiles: int, stride: int, space: int, runs: Any) -> int:
+    """List the first and last diagonal of each run that is marked on either of two borders.
+
+    A diagonal goes by its column on the upper border. Runs are more than `space` apart.
+    """
+    count, none = 0, splat(np.int16(0), LANES)
+    for start in range(-stride, tiles, LANES):
+        marked = lanes_above(load(upper, start, LANES) + load(lower, start + stride, LANES), none)
+        while marked:
+            tile = start + trailing_zeros(marked)
+            marked &= marked - 1
+            bits = np.int64(upper[tile] | lower[tile + stride])
+            first = tile * TILE + trailing_zeros(bits)
+            if count == 0 or (first > runs[2 * count - 1] + space and count < MAX_PIECES_PER_BAND):
+                runs[2 * count] = first
+                count += 1
+            runs[2 * count - 1] = tile * TILE + 63 - leading_zeros(bits)
+    return count
+
+
+@helper
+def outline(
+    sketch: Sketch, region: Region, rows: int, columns: int, least: int, pad: int, space: int
+) -> None:
+    """Set the region to the diagonals on which a path that scores `least` crosses a border.
+
+    Each goes on to the borders above and below, with `pad` more on each side. Diagonals that are
+    at most `space` apart are joined.
+    """
+    (strips, stride), size = strips_of(rows, columns), width_of(columns)
+    tiles, borders = (columns + TILE - 1) // TILE + 1, strips // stride
+    # Where borders are few, a path strays further between them.
+    pad, space = pad + (stride - 1) * 2, space * stride
+    forward = pointer(sketch.borders, 0)
+    backward = pointer(forward, sketch.borders.shape[1])
+    # Each border's marks have zeros round them, as far as `_find_runs` reads.
+    width = tiles + 2 * (stride + LANES)
+    for at in range(2 * width):
+        sketch.marks[at] = 0
+    upper, lower = pointer(sketch.marks, stride), pointer(sketch.marks, width + stride)
+    runs = pointer(sketch.runs, 0)
+    region.count[0] = 0
+    for border in range(borders + 1):
+        upper, lower = lower, upper
+        mirror = pointer(backward, (borders - border) * size)
+        _mark_columns(pointer(forward, border * size), mirror, size, least, lower)
+        store(lower, tiles, splat(np.int16(0), LANES))  # what lies beyond depends on the CPU
+        if border == 0:
+            continue
+        count = _find_runs(upper, lower, tiles, stride, space + 2 * pad + BAND, runs)
+        top = (border - 1) * stride * TILE
+        for row in range(top, min(top + stride * TILE, rows), BAND):
+            for run in range(count):
+                low = max(runs[2 * run] + row - top + 1 - pad, 1)
+                high = min(runs[2 * run + 1] + row - top + 1 + BAND + pad, columns + 1)
+                add_piece(region, row // BAND, low, high)
