@@ -7,13 +7,12 @@ DATA_SET has proteomes/ and reference.npz. Times are the CPU time of whole `allk
 
 import argparse
 import gzip
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from rig.reference import recall
+from rig.timing import timed
 from rig.trial import verdict
 
 from allkin.formats.inputs import read_genomes
@@ -22,10 +21,7 @@ from allkin.store.release import Release
 
 def allkin(*arguments: object) -> float:
     """Run a command, and return its CPU seconds."""
-    before = os.times()
-    command = [sys.executable, "-m", "allkin", *map(str, arguments), "--threads", "1", "--quiet"]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return sum(os.times()[2:4]) - sum(before[2:4])
+    return timed(*arguments, "--threads", 1).cpu_seconds
 
 
 def rows(project: Path) -> set[str]:
@@ -53,7 +49,13 @@ def main() -> bool:
         at_once = allkin("run", proteomes, "-o", Path(scratch, "whole"))
         seconds, lost, before = 0.0, 0, set[str]()
         for file in files.values():
-            seconds += allkin("run", file, "-o", fed)
+            step = allkin("run", file, "-o", fed)
+            stages = Release.open(fed).manifest.stages
+            cells = sum(figures.get("cells", 0) for figures in stages.values())
+            print(
+                f"     {Path(file).name}: {step:.2f} s, {cells / 1e9:.1f} billion cells", flush=True
+            )
+            seconds += step
             after = rows(fed)
             lost, before = lost + len(before - after), after
         ratio = f"{seconds / at_once:.2f} ({seconds:.1f} s, {at_once:.1f} s)"

@@ -2,7 +2,7 @@
 
 uv run python benchmarks/startup.py
 
-Needs uv and git. The git URL installs the last commit. Times are wall times on all cores.
+Needs uv, git and unshare. The git URL installs the last commit. Times are wall times on all cores.
 """
 
 import os
@@ -12,23 +12,19 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 from rig.trial import digests, verdict
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-NOBODY = 65534
 
 
 def install(folder: Path, source: object) -> Path:
     subprocess.run(["uv", "venv", "--quiet", "--python", sys.executable, folder], check=True)
-    # Copies, because the read-only install changes its files' modes.
-    options = ["--quiet", "--link-mode", "copy", "--python", folder]
-    subprocess.run(["uv", "pip", "install", *options, str(source)], check=True)
+    subprocess.run(["uv", "pip", "install", "--quiet", "--python", folder, str(source)], check=True)
     return folder / "bin" / "allkin"
 
 
-def timed(command: list[object], home: Path, **how: Any) -> tuple[float, str, str]:
+def timed(command: list[object], home: Path) -> tuple[float, str, str]:
     """Wall seconds, both times in words, and the log. Kernels are cached under `home`."""
     started, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
     done = subprocess.run(
@@ -38,7 +34,6 @@ def timed(command: list[object], home: Path, **how: Any) -> tuple[float, str, st
         capture_output=True,
         text=True,
         check=False,
-        **how,
     )
     if done.returncode:
         sys.exit(done.stderr)
@@ -65,11 +60,10 @@ def main(scratch: Path) -> bool:
         equal = digests(scratch / folder) == digests(scratch / "cold")
         return verdict(f"example from {what}", figure, "the wheel's bytes", equal)
 
-    # No place for a cache, neither in the install nor in a home. Modes do not bind root.
-    scratch.chmod(0o1777)
-    subprocess.run(["chmod", "-R", "a+rX,a-w", scratch / "wheel"], check=True)
-    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
-    _, figure, _ = timed([allkin, "run", proteomes, "-o", "locked"], scratch / "wheel", **user)
+    # No place for a cache, neither in the install nor in a home. File modes would not bind root.
+    mount = 'mount --bind -o ro "$HOME" "$HOME" && exec "$@"'
+    locked = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    _, figure, _ = timed([*locked, allkin, "run", proteomes, "-o", "locked"], scratch / "wheel")
     met.append(same("a read-only install and home", "locked", figure))
 
     allkin = install(scratch / "git", f"git+{CHECKOUT.as_uri()}")
