@@ -11,12 +11,11 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
-from allkin.align.estimate import Estimate
 from allkin.align.jit import is_cached, kernel
 from allkin.align.matrix import Matrix
 from allkin.align.pairs import PAIR, Found, PairRule
-from allkin.align.paths import Paths
-from allkin.align.refine import COUNTERS, OVERFLOWED, Margins, Refiner, refine_pairs
+from allkin.align.refine import Refiner
+from allkin.align.rule import COUNTERS, OVERFLOWED, Judge, Thresholds, apply_rule
 from allkin.align.scoring import GAP_EXTENSION, Scoring
 from allkin.align.screens import SCREENS, Positions
 from allkin.align.seeds import WINDOW_SCORE, SeedFilter
@@ -27,7 +26,9 @@ from allkin.align.tables import Tables
 # Integer scores per point. A pair that overflows is done again with both divided by COARSER.
 MATRIX_SCALE = 1 << 14
 SKETCH_SCALE = 5 / -GAP_EXTENSION  # makes the extension a whole number
-COARSER = 4
+COARSER = 5
+# The scores that a thread keeps for traceback: 64 bytes each.
+STORED_VECTORS = 1 << 19
 
 log = structlog.get_logger()
 
@@ -46,7 +47,6 @@ class Aligner:
         self, scoring: Scoring, rule: PairRule, *, exact: bool, engine: str = "numba"
     ) -> None:
         self._scoring, self._rule, self._exact = scoring, rule, exact
-        self._margins = Margins()
         # Rounding in the refinement can lift a score a little above the true one.
         threshold = rule.first_pass_score - 0.01
         wanted = exact or engine != "numba"
@@ -57,7 +57,7 @@ class Aligner:
 
     def warm_up(self) -> None:
         """Load the kernels, or compile them."""
-        if not is_cached(refine_pairs):
+        if not is_cached(apply_rule):
             log.info("Compiling the kernels for this CPU. This happens once, and takes a minute")
         self.search(Sequences.encode([b"ACDEFGHIKLMNPQRSTVWY" * 4] * 2), None)
 
@@ -82,12 +82,13 @@ class Aligner:
             np.arange(2, dtype=np.int32), offsets_of([len(a), len(b)]), np.concatenate((a, b))
         )
         first, second = _orient(sequences, *np.arange(2, dtype=np.int32)[:, None])
-        pairs, refiner = self._refine(sequences, first, second, 0.0, Counter())
-        score, segments = refiner.last
+        pairs, judge = self._apply_rule(sequences, first, second, 0.0, Counter())
+        score, segments = judge.last
         pair = np.append(pairs, np.zeros(1, PAIR))[0]
         pair["first"], pair["second"] = first[0], second[0]
-        positions = _columns(refiner.path[:segments][::-1])
-        return Alignment(score / refiner.tables.scale, pair, positions[[*first, *second]])
+        positions = _columns(judge.refiner.path[:segments][::-1])
+        first_pass_score = score / judge.refiner.tables.scale
+        return Alignment(first_pass_score, pair, positions[[*first, *second]])
 
     def _align(
         self, sequences: Sequences, first: Positions, second: Positions, work: Counter[str]
@@ -97,54 +98,43 @@ class Aligner:
         if self._screen:
             passed = self._screen.passes(sequences, first, second, work)
             first, second = first[passed], second[passed]
-        pairs, _ = self._refine(sequences, first, second, self._rule.first_pass_score, work)
+        pairs, _ = self._apply_rule(sequences, first, second, self._rule.first_pass_score, work)
         for side in ("first", "second"):
             pairs[side] = sequences.ids[pairs[side]]
         return Found(pairs, dict(work))
 
-    def _refine(
+    def _apply_rule(
         self,
         sequences: Sequences,
         first: Positions,
         second: Positions,
         floor: float,
         work: Counter[str],
-    ) -> tuple[NDArray[np.void], Refiner]:
+    ) -> tuple[NDArray[np.void], Judge]:
         pairs, passed, divisor = np.empty(len(first), PAIR), 0, 1
+        packed = sequences.residues, sequences.offsets
         while True:
             rows, columns = (int(sequences.lengths[k].max(initial=0)) for k in (first, second))
-            refiner = self._refiner(rows, columns, floor, divisor)
-            outcomes = np.empty(len(first), np.uint8)
-            passed += refine_pairs(
-                refiner,
-                (sequences.residues, sequences.offsets),
-                first,
-                second,
-                pairs[passed:],
-                outcomes,
-            )
-            work.update(dict(zip(COUNTERS, refiner.counters.tolist(), strict=True)))
+            judge, outcomes = self._judge(rows, columns, floor, divisor), np.empty(len(first), "u1")
+            passed += apply_rule(judge, packed, first, second, pairs[passed:], outcomes)
+            work.update(dict(zip(COUNTERS, judge.counters.tolist(), strict=True)))
             again = outcomes == OVERFLOWED
             if not again.any():
-                return pairs[:passed], refiner
+                return pairs[:passed], judge
             first, second, divisor = first[again], second[again], divisor * COARSER
 
-    def _refiner(self, rows: int, columns: int, floor: float, divisor: int) -> Refiner:
-        rule = self._rule
-        return Refiner(
-            self._exact,
-            self._margins,
-            float(floor),
-            float(rule.first_pass_score),
-            float(rule.min_score),
-            int(rule.min_span),
-            float(rule.min_span_fraction),
-            self._tables(divisor),
-            Matrix.allocate(rows, columns),
-            Paths.allocate(rows),
+    def _judge(self, rows: int, columns: int, floor: float, divisor: int) -> Judge:
+        rule, matrix = self._rule, Matrix.allocate(rows, columns, STORED_VECTORS)
+        return Judge(
+            Thresholds(
+                float(floor),
+                float(rule.first_pass_score),
+                float(rule.min_score),
+                int(rule.min_span),
+                float(rule.min_span_fraction),
+            ),
+            Refiner.allocate(self._exact, self._tables(divisor), matrix, rows),
             Sketch.allocate(self._scoring, SKETCH_SCALE / divisor, rows, columns),
-            Estimate.allocate(),
-            np.empty((rows + 1, 3), np.int32),
             np.zeros(2, np.int64),
             np.zeros(len(COUNTERS), np.int64),
         )

@@ -44,7 +44,6 @@ from allkin.align.tables import LANES, Tables
 
 HEIGHT = BAND + 1  # vectors stored for each column of a piece
 DIAGONAL = HEIGHT + 1
-STORED_VECTORS = 1 << 19
 OVERFLOW = 1 << 30  # a score passes this long before it wraps round
 
 _NEVER = -2
@@ -67,7 +66,7 @@ class Matrix(NamedTuple):
     status: NDArray[np.int64]
 
     @classmethod
-    def allocate(cls, rows: int, columns: int, stored: int = STORED_VECTORS) -> Matrix:
+    def allocate(cls, rows: int, columns: int, stored: int) -> Matrix:
         band, depths = (columns + MAX_PIECES_PER_BAND) * HEIGHT, rows.bit_length() + 2
         edge = (columns + 1) * 2 * LANES + (columns // LANES + 1) * LANES
         return cls(

@@ -18,6 +18,9 @@ from allkin.align.simd import (
 )
 from allkin.align.sketch import CHUNK, LANES, TILE, Sketch, strips_of, width_of
 
+PAD = 1  # further diagonals on each side of a marked one
+SPACE = 8  # marked diagonals this close are joined
+
 
 @helper
 def _mark_columns(forward: Any, backward: Any, width: int, least: int, marks: Any) -> None:
@@ -54,18 +57,15 @@ def _find_runs(upper: Any, lower: Any, tiles: int, stride: int, space: int, runs
 
 
 @helper
-def outline(
-    sketch: Sketch, region: Region, rows: int, columns: int, least: int, pad: int, space: int
-) -> None:
+def outline(sketch: Sketch, region: Region, rows: int, columns: int, least: int) -> None:
     """Set the region to the diagonals on which a path that scores `least` crosses a border.
 
-    Each goes on to the borders above and below, with `pad` more on each side. Diagonals that are
-    at most `space` apart are joined.
+    Each goes on to the borders above and below.
     """
     (strips, stride), size = strips_of(rows, columns), width_of(columns)
     tiles, borders = (columns + TILE - 1) // TILE + 1, strips // stride
     # Where borders are few, a path strays further between them.
-    pad, space = pad + (stride - 1) * 2, space * stride
+    pad, space = PAD + (stride - 1) * 2, SPACE * stride
     forward = pointer(sketch.borders, 0)
     backward = pointer(forward, sketch.borders.shape[1])
     # Each border's marks have zeros round them, as far as `_find_runs` reads.

@@ -1,0 +1,160 @@
+"""OMA's rule for one pair: the first pass, refinement, and the tests of score and span.
+
+The exact form works on the whole matrix, the quick form inside the outline of a sketch. Both are
+pure functions of the two sequences.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allkin.align.estimate import composition_bonus, gaps_of
+from allkin.align.jit import helper, kernel
+from allkin.align.matrix import fill, overflowed
+from allkin.align.outline import outline
+from allkin.align.refine import Best, Refiner, refine
+from allkin.align.region import cover_everything
+from allkin.align.simd import pointer
+from allkin.align.sketch import BACKWARD, FORWARD, OVERFLOW, Sketch, set_columns, sweep
+from allkin.align.tables import FIRST_PASS_LANE
+
+# What became of a pair
+FAILED, PASSED, OVERFLOWED = range(3)
+# Entries of Judge.counters
+COUNTERS = ("sketch_cells", "refined", "refined_cells", "refined_again")
+_SKETCH_CELLS, _REFINED, _REFINED_CELLS, _REFINED_AGAIN = range(len(COUNTERS))
+
+# How far the quick form looks, in points.
+SKETCH_MARGIN = 22.0  # a pair is dropped if its sketch is this far short of the first pass
+REGION_MARGIN = 29.0  # the region holds the paths this close to the sketch's best,
+# and more where the pair is strong yet far from identical: its best path at its own distance then
+# strays further from that at PAM 224.
+MARGIN_GROWTH, MOST_GROWTH = 1 / 45, 60.0
+IDENTICAL_RESIDUE = 4.6  # the mean score of a residue against itself at PAM 224
+NEAR_MISS = 20.0  # a pair that fails the rule by less than this, or by its span, gets a second try
+SECOND_TRY_GROWTH = 20.0
+
+
+class Thresholds(NamedTuple):
+    floor: float  # the first-pass score below which a pair is not refined
+    first_pass_score: float
+    min_score: float
+    min_span: int
+    min_span_fraction: float
+
+
+class Judge(NamedTuple):
+    thresholds: Thresholds
+    refiner: Refiner
+    sketch: Sketch
+    last: NDArray[np.int64]  # of the last pair: its integer first-pass score, its path's segments
+    counters: NDArray[np.int64]
+
+
+@helper
+def _describe(judge: Judge, a: Any, b: Any, best: Best, pair: Any) -> None:
+    """Fill in a PAIR record, but for its two ids."""
+    refiner, rule = judge.refiner, judge.thresholds
+    path = refiner.path[: best.segments]
+    start1, start2 = path[-1, 0], path[-1, 1]
+    end1, end2 = path[0, 0] + path[0, 2] - 1, path[0, 1] + path[0, 2] - 1
+    matches = identities = 0
+    for k in range(len(path)):
+        first, second = pointer(a, path[k, 0] - 1), pointer(b, path[k, 1] - 1)
+        matches += path[k, 2]
+        for step in range(path[k, 2]):
+            identities += first[step] == second[step]
+    gaps, gap_residues = gaps_of(path)
+    bonus = composition_bonus(
+        refiner.estimate, refiner.tables, best.point, a[start1 - 1 : end1], b[start2 - 1 : end2]
+    )
+    span = min(end1 - start1, end2 - start2) + 1
+    long_enough = span >= max(rule.min_span, rule.min_span_fraction * min(len(a), len(b)))
+    pair.score, pair.variance = best.score, best.variance
+    pair.distance = refiner.tables.distances[best.point]
+    pair.start1, pair.end1, pair.start2, pair.end2 = start1, end1, start2, end2
+    pair.columns, pair.identities, pair.gap_openings = matches + gap_residues, identities, gaps
+    pair.kept = best.score >= rule.min_score and long_enough
+    pair.biased = best.score - matches * bonus < rule.first_pass_score
+
+
+@helper
+def _within_region(judge: Judge, a: Any, b: Any, pair: Any) -> int:
+    matrix, tables = judge.refiner.matrix, judge.refiner.tables
+    judge.counters[_REFINED_CELLS] += fill(matrix, tables, 0, a, b)
+    judge.last[0] = matrix.best[FIRST_PASS_LANE]
+    if overflowed(matrix):
+        return OVERFLOWED
+    if judge.last[0] < judge.thresholds.floor * tables.scale:
+        return FAILED
+    best, cells = refine(judge.refiner, a, b)
+    judge.counters[_REFINED_CELLS] += cells
+    if overflowed(matrix):
+        return OVERFLOWED
+    if best.segments == 0:
+        return FAILED
+    judge.last[1] = best.segments
+    _describe(judge, a, b, best, pair)
+    return PASSED
+
+
+@helper
+def _within_outline(judge: Judge, a: Any, b: Any, sketched: float, pair: Any) -> int:
+    """Apply the rule after both sweeps of a sketch that scored `sketched` points."""
+    sketch, region = judge.sketch, judge.refiner.matrix.region
+    divergence = max(min(sketched, IDENTICAL_RESIDUE * len(a) - sketched), 0.0)
+    margin = REGION_MARGIN + min(MARGIN_GROWTH * divergence, MOST_GROWTH)
+    for attempt in range(2):
+        outline(sketch, region, len(a), len(b), max(int((sketched - margin) * sketch.scale), 1))
+        outcome = _within_region(judge, a, b, pair)
+        if attempt or outcome != PASSED or pair.kept:
+            break
+        if pair.score < judge.thresholds.min_score - NEAR_MISS:
+            break
+        judge.counters[_REFINED_AGAIN] += 1
+        margin += SECOND_TRY_GROWTH
+    return outcome
+
+
+@kernel
+def apply_rule(
+    judge: Judge, sequences: Any, first: Any, second: Any, pairs: Any, outcomes: Any
+) -> int:
+    """Apply the rule to pairs of positions, which are best sorted by `second`.
+
+    Those that pass the first pass go to the front of `pairs`, and their number is returned.
+    """
+    (residues, offsets), sketch, counters = sequences, judge.sketch, judge.counters
+    forward = backward = -1  # the sequences whose profiles are built
+    passed = 0
+    for k in range(len(first)):
+        pair = pairs[passed]
+        pair.first, pair.second, outcomes[k] = first[k], second[k], FAILED
+        a = residues[offsets[pair.first] : offsets[pair.first + 1]]
+        b = residues[offsets[pair.second] : offsets[pair.second + 1]]
+        if len(a) == 0:
+            continue
+        if judge.refiner.exact:
+            cover_everything(judge.refiner.matrix.region, len(a), len(b))
+            outcomes[k] = _within_region(judge, a, b, pair)
+        else:
+            if forward != pair.second:
+                set_columns(sketch, FORWARD, b)
+                forward = pair.second
+            score = sweep(sketch, FORWARD, a, len(b))
+            counters[_SKETCH_CELLS] += len(a) * len(b)
+            if score >= OVERFLOW:
+                outcomes[k] = OVERFLOWED
+            if not (judge.thresholds.floor - SKETCH_MARGIN) * sketch.scale <= score < OVERFLOW:
+                continue
+            if backward != pair.second:
+                set_columns(sketch, BACKWARD, b)
+                backward = pair.second
+            sweep(sketch, BACKWARD, a, len(b))
+            outcomes[k] = _within_outline(judge, a, b, score / sketch.scale, pair)
+        counters[_REFINED] += 1
+        passed += outcomes[k] == PASSED
+    return passed
