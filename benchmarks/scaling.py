@@ -16,6 +16,7 @@ from rig.trial import Trial, verdict
 
 from allkin.store.release import Release
 
+EXAMPLE = Path(__file__).parents[1] / "examples" / "proteomes"
 ALIGNING = ("assign", "look_back", "pair", "extend")
 REPLAYERS, REPLAY_PROCESSES = 256, 4
 
@@ -109,6 +110,7 @@ def main() -> bool:
     parser.add_argument("--only", choices=parts)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        local_run(Path(scratch) / "warm-up", EXAMPLE)  # fills the compile cache
         chosen = [parts[options.only]] if options.only else parts.values()
         misses = [part for part in chosen if not part(Path(scratch), options.proteomes)]
     return not misses
