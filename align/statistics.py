@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 # Two unrelated sequences reach a refined score S about K m n exp(-LAMBDA S) times.
 # Fitted to shuffled real proteins; benchmarks/family_statistics.py checks the fit.
-LAMBDA = 0.18
-K = 0.02
+LAMBDA = 0.17
+K = 0.007
 
 
 def bit_scores(scores: ArrayLike) -> NDArray[np.float64]:
