@@ -84,7 +84,7 @@ class Matrix(NamedTuple):
 @helper
 def _cut_blocks(matrix: Matrix) -> int:
     """Give each piece its place in a block that fits, and return the region's number of cells."""
-    pieces, count = pointer(matrix.region.pieces, 0), matrix.region.count[0]
+    pieces, count = pointer(matrix.region.pieces, 0), matrix.region.size[0]
     blocks = used = columns = k = band_start = 0
     matrix.block_pieces[0] = 0
     while k < count:

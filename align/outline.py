@@ -74,7 +74,7 @@ def outline(sketch: Sketch, region: Region, rows: int, columns: int, least: int)
         sketch.marks[at] = 0
     upper, lower = pointer(sketch.marks, stride), pointer(sketch.marks, width + stride)
     runs = pointer(sketch.runs, 0)
-    region.count[0] = 0
+    region.size[0] = 0
     for border in range(borders + 1):
         upper, lower = lower, upper
         mirror = pointer(backward, (borders - border) * size)

@@ -28,7 +28,7 @@ FIELDS = 6
 
 class Region(NamedTuple):
     pieces: NDArray[np.int64]  # [piece, field]
-    count: NDArray[np.int64]  # one entry
+    size: NDArray[np.int64]  # one entry: the number of pieces
 
     @classmethod
     def allocate(cls, rows: int) -> Region:
@@ -38,20 +38,20 @@ class Region(NamedTuple):
 
 @helper
 def band_of(row: int) -> int:
-    return np.int64(np.uint64(row - 1) // np.uint64(BAND))  # unsigned, so that it is one shift
+    return (row - 1) >> 2  # a division by BAND that needs no fix for its sign
 
 
 @helper
 def add_piece(region: Region, band: int, low: int, high: int) -> None:
     """Append a piece, unless it is empty."""
-    piece = pointer(region.pieces, region.count[0] * FIELDS)
+    piece = pointer(region.pieces, region.size[0] * FIELDS)
     piece[NUMBER], piece[LOW], piece[HIGH] = band, low, high
-    region.count[0] += low < high
+    region.size[0] += low < high
 
 
 @helper
 def cover_everything(region: Region, rows: int, columns: int) -> None:
-    region.count[0] = 0
+    region.size[0] = 0
     for band in range(-(-rows // BAND)):
         add_piece(region, band, 1, columns + 1)
 
@@ -59,7 +59,7 @@ def cover_everything(region: Region, rows: int, columns: int) -> None:
 @helper
 def keep_used(region: Region) -> None:
     """Shrink each piece to the columns that paths traced since the last fill have visited."""
-    count, region.count[0] = region.count[0], 0
+    count, region.size[0] = region.size[0], 0
     for k in range(count):
         piece = pointer(region.pieces, k * FIELDS)
         add_piece(region, piece[NUMBER], piece[USED_LOW], piece[USED_HIGH])

@@ -11,6 +11,7 @@ from allkin.align.errors import AllkinError
 from allkin.arguments import take_options
 from allkin.changes import Editor
 from allkin.families.settings import FamilySettings
+from allkin.formats.curation import read_curated_clusters
 from allkin.formats.inputs import read_genomes
 from allkin.formats.limits import MAX_LENGTH
 from allkin.paths import AnyPath, listed
@@ -28,6 +29,7 @@ def run(
     output: AnyPath,
     *,
     replace: bool = False,
+    clusters: AnyPath | None = None,
     isoforms: AnyPath | Iterable[AnyPath] = (),
     max_length: int = MAX_LENGTH,
     memory: int | None = None,
@@ -48,7 +50,12 @@ def run(
         raise nothing
     genomes = read_genomes(paths, isoforms=listed(isoforms), max_length=max_length) if paths else []
     log.info("Read", genomes=len(genomes), proteins=sum(len(genome.ids) for genome in genomes))
+    curated = None
+    if clusters is not None:
+        known = {(genome.name, protein) for genome in genomes for protein in genome.ids}
+        curated = read_curated_clusters(Path(clusters), known)
     with Editor.open(output, staffing, memory, **options) as editor:
+        editor.project.curate(curated)
         genomes = editor.news(genomes, replace=replace)
         _resume(editor, dismiss=not genomes)
         if genomes:

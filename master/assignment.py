@@ -12,16 +12,15 @@ from numpy.typing import NDArray
 
 from allkin.master import tiles
 from allkin.master.clusters import Clusters, Policy, hits_of
+from allkin.master.curation import EVERY_COPY, curated_thresholds
 from allkin.master.stage import Stage
 from allkin.protocol.tasks import Block, SearchTask
 from allkin.store.groups import runs_up_to, take
 from allkin.store.project import MEMBER, Project
 
-EVERY_COPY = -1
-
-# Wittwer et al. (2014) tolerate fewer than 20 uncovered residues.
-TOLERANCE = {"paper": 20, "fast": 20}
-COVERING_SCORE = {"paper": 0.0, "fast": 0.0}
+# The uncovered residues that found a cluster, and the score below which a hit covers nothing.
+# Those of `paper` are from Wittwer et al. (2014).
+COVERAGE = {"paper": (20, 0.0), "fast": (20, 0.0)}
 # All pairs inside a batch are searched. For `paper` those with no representative are wasted.
 BATCH_RESIDUES = {"paper": 60_000, "fast": 6_000_000}
 
@@ -34,30 +33,38 @@ class Assignment:
         self._exact = settings.method == "paper"
         self._sequences = project.sequences()
         proteins, members = project.proteins(), project.members()
-        seated = take(members, members["representative"])
+        # `paper` walks proteins and `fast` sequences.
         if self._exact:
-            # A removed protein stays known only if it is a representative.
-            self._sequence_of = np.zeros(len(project.draft.protein_table), np.int32)
-            self._sequence_of[proteins["id"]] = proteins["sequence"]
-            self._sequence_of[seated["protein"]] = seated["sequence"]
-            self._alive = proteins["id"]
-            first_new, representatives = project.first_new_protein, seated["protein"]
+            entrant, first_new = "protein", project.first_new_protein
+            self._sequence_of, self._alive = project.draft.protein_table["sequence"], proteins["id"]
         else:
+            entrant, first_new = "sequence", project.first_new_sequence
             self._sequence_of, self._alive = self._sequences.ids, np.unique(proteins["sequence"])
-            first_new, representatives = project.first_new_sequence, seated["sequence"]
         self._lengths = self._sequences.lengths[self._sequence_of]
-        self._rank = np.arange(len(self._lengths))
-        new = self._rank[first_new:]
+        thresholds = curated_thresholds(project)
+        curated = take(members, members["cluster"] < len(thresholds))
+        self._curated = _keys(curated["cluster"], curated[entrant])
+
+        # The walk takes the curated representatives first, and then goes by id.
+        ordinary = np.ones(len(self._lengths), bool)
+        ordinary[curated[entrant][curated["representative"]]] = False
+        order = ordinary.argsort(kind="stable")
+        self._rank, new = order.argsort(), order[order >= first_new]
         limit = settings.batch_residues or BATCH_RESIDUES[settings.method]
         self._batches = [new[run] for run in runs_up_to(self._lengths[new], limit)]
+
+        tolerance, covering_score = COVERAGE[settings.method]
         policy = Policy(
-            settings.representatives,
-            settings.coverage,
-            TOLERANCE[settings.method] if settings.tolerance is None else settings.tolerance,
-            COVERING_SCORE[settings.method],
+            int(settings.representatives),
+            bool(settings.coverage),
+            int(tolerance if settings.tolerance is None else settings.tolerance),
+            float(covering_score if settings.covering_score is None else settings.covering_score),
+            thresholds,
         )
-        self._clusters = Clusters(policy, self._lengths, self._rank)
-        self._clusters.restore(seated["cluster"], representatives)
+        seated = take(members, members["representative"])
+        self._clusters = Clusters(
+            policy, self._lengths, self._rank, seated["cluster"], seated[entrant]
+        )
         self._shards: dict[tuple[int, int], Block] = {}
 
     def assign(self, stage: Stage) -> None:
@@ -76,7 +83,7 @@ class Assignment:
             stage.checkpoint()
 
     def _place(self, stage: Stage, entrants: NDArray[np.int64]) -> None:
-        batch, shards = self._block(entrants), self._current_shards()
+        batch, shards = self._block(entrants), self._shards_before(entrants[0])
         stage.executor.publish(batch)
         size = len(batch.sequences.residues)
         cells = size * (size / 2 + sum(len(shard.sequences.residues) for shard in shards))
@@ -117,8 +124,9 @@ class Assignment:
         sequences = self._sequences.take(self._sequence_of[entrants])
         return Block(replace(sequences, ids=entrants.astype(np.int32)))
 
-    def _current_shards(self) -> list[Block]:
-        representatives = np.flatnonzero(self._clusters.is_representative)
+    def _shards_before(self, entrant: int) -> list[Block]:
+        earlier = self._rank < self._rank[entrant]
+        representatives = np.flatnonzero(self._clusters.is_representative & earlier)
         representatives = representatives[self._rank[representatives].argsort()]
         known, self._shards = self._shards, {}
         for run in tiles.shard_runs(self._lengths[representatives]):
@@ -127,8 +135,13 @@ class Assignment:
         return list(self._shards.values())
 
     def _store(self, rows: NDArray[np.int64]) -> None:
+        rows = rows[~np.isin(_keys(rows[:, 0], rows[:, 1]), self._curated)]
         members = np.empty(len(rows), MEMBER)
         members["cluster"], entrants, members["representative"] = rows.T
         members["sequence"] = self._sequence_of[entrants]
         members["protein"] = entrants if self._exact else EVERY_COPY
         self._project.add_members(members)
+
+
+def _keys(clusters: NDArray[np.integer], entrants: NDArray[np.integer]) -> NDArray[np.int64]:
+    return clusters.astype(np.int64) << 32 | entrants

@@ -17,7 +17,14 @@ NONE = -1
 
 # `entrant` against one that may be a representative. The range is on `entrant`, from 1, inclusive.
 HIT = np.dtype(
-    [("entrant", "<i4"), ("other", "<i4"), ("start", "<i4"), ("end", "<i4"), ("score", "<f4")]
+    [
+        ("entrant", "<i4"),
+        ("other", "<i4"),
+        ("start", "<i4"),
+        ("end", "<i4"),
+        ("other_span", "<i4"),
+        ("score", "<f4"),
+    ]
 )
 
 
@@ -26,6 +33,9 @@ class Policy(NamedTuple):
     coverage: bool  # if not, only an entrant that joins no cluster founds one
     tolerance: int  # an entrant with this many residues uncovered founds a cluster
     covering_score: float  # a weaker hit gives membership but covers nothing
+    # [curated cluster, (score, share of the representative)]: what a hit needs to give membership.
+    # These clusters come first, and have only the representatives that they were given.
+    curated: NDArray[np.float64]
 
 
 class Seats(NamedTuple):
@@ -50,23 +60,32 @@ def hits_of(pairs: NDArray[np.void], rank: NDArray[np.int64], later: bool) -> ND
         ("end", "end1", "end2"),
     ):
         hits[column] = np.where(swap, pairs[swapped], pairs[usual])
+    spans = pairs["end1"] - pairs["start1"] + pairs["end2"] - pairs["start2"] + 1
+    hits["other_span"] = spans - (hits["end"] - hits["start"])
     return hits
 
 
 class Clusters:
-    def __init__(self, policy: Policy, lengths: NDArray[np.int64], rank: NDArray[np.int64]) -> None:
-        """`lengths` and `rank`, the place in the walk, are indexed by entrant."""
+    def __init__(
+        self,
+        policy: Policy,
+        lengths: NDArray[np.int64],
+        rank: NDArray[np.int64],
+        clusters: NDArray[np.int32],
+        representatives: NDArray[np.int32],
+    ) -> None:
+        """`lengths` and `rank`, the place in the walk, are indexed by entrant. The last two list
+        the seats so far.
+        """
         self._policy, self._lengths, self._rank = policy, lengths, rank
-        capacity = len(lengths) * policy.representatives
+        capacity = len(lengths) * policy.representatives + len(clusters)
         self.seats = Seats(
             np.full(len(lengths), NONE, np.int32),
             np.empty(capacity, np.int32),
             np.empty(capacity, np.int32),
-            np.zeros(len(lengths), np.int32),
+            np.zeros(capacity, np.int32),
             np.zeros(2, np.int64),
         )
-
-    def restore(self, clusters: NDArray[np.int32], representatives: NDArray[np.int32]) -> None:
         _restore(self.seats, clusters.astype(np.int64), representatives.astype(np.int64))
 
     @property
@@ -111,6 +130,11 @@ def _seat(seats: Seats, cluster: int, entrant: int) -> None:
     seats.sizes[0], seats.sizes[1] = seat + 1, max(seats.sizes[1], cluster + 1)
 
 
+@helper
+def _admits(thresholds: Any, hit: Any, lengths: Any) -> bool:
+    return hit.score >= thresholds[0] and hit.other_span >= thresholds[1] * lengths[hit.other]
+
+
 @kernel
 def _walk(
     seats: Seats, policy: Policy, lengths: Any, entrants: Any, hits: Any, order: Any, new: bool
@@ -121,6 +145,7 @@ def _walk(
     at = 0
     for entrant in entrants:
         covered, joined = np.zeros(lengths[entrant], np.uint8), False
+        may_found = new and seats.newest[entrant] == NONE
         while at < len(order) and hits[order[at]].entrant == entrant:
             hit = hits[order[at]]
             at += 1
@@ -129,15 +154,20 @@ def _walk(
                 cluster, seat = int(seats.cluster[seat]), seats.older[seat]
                 if last_joiner[cluster] == entrant:  # through an older representative
                     continue
+                curated = cluster < len(policy.curated)
+                if curated and not (new and _admits(policy.curated[cluster], hit, lengths)):
+                    continue
                 last_joiner[cluster], joined = entrant, True
                 if new and hit.score >= policy.covering_score:
                     covered[hit.start - 1 : hit.end] = 1
-                vacancy = new and seats.taken[cluster] < policy.representatives
+                vacancy = new and not curated and seats.taken[cluster] < policy.representatives
                 if vacancy:
                     _seat(seats, cluster, entrant)
                 rows.extend([cluster, entrant, int(vacancy)])
-        uncovered = len(covered) - np.count_nonzero(covered)
-        if new and (not joined or (policy.coverage and uncovered >= policy.tolerance)):
+        uncovered = len(covered)
+        for flag in covered:  # NumPy's reductions would make this kernel load SciPy
+            uncovered -= flag
+        if may_found and (not joined or (policy.coverage and uncovered >= policy.tolerance)):
             rows.extend([seats.sizes[1], entrant, 1])
             _seat(seats, seats.sizes[1], entrant)
     return np.array(rows)

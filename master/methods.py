@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from allkin.master.assignment import Assignment
+from allkin.master.curation import found_curated_clusters
 from allkin.master.executor import Executor
 from allkin.master.exhaustive import search_everything
 from allkin.master.pairing import Pairing
@@ -10,9 +11,15 @@ from allkin.master.progress import Progress
 from allkin.master.stage import Stage
 from allkin.store.project import Project
 
+
+def _assign(stage: Stage) -> None:
+    found_curated_clusters(stage)
+    Assignment(stage.project).assign(stage)
+
+
 _STAGES: dict[str, Callable[[Stage], None]] = {
     "search": search_everything,
-    "assign": lambda stage: Assignment(stage.project).assign(stage),
+    "assign": _assign,
     "look_back": lambda stage: Assignment(stage.project).look_back(stage),
     "pair": lambda stage: Pairing(stage).inside_clusters(),
     "extend": lambda stage: Pairing(stage).through_homologs(),

@@ -42,6 +42,10 @@ class Layout:
         return self.store / "scoring.bin"
 
     @property
+    def curation(self) -> Path:
+        return self.store / "curation.json"
+
+    @property
     def change(self) -> Path:
         return self.store / "change.json"
 

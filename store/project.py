@@ -25,6 +25,7 @@ from allkin.align.scoring import Scoring
 from allkin.align.sequences import Sequences
 from allkin.store import lock
 from allkin.store.catalogue import GenomeWriter
+from allkin.store.curation import CuratedCluster, read_curation, write_curation
 from allkin.store.files import NO_ROOM, DiskFull, replacing, sync, write_json
 from allkin.store.genome import Genome
 from allkin.store.layout import FORMAT, Layout
@@ -115,6 +116,20 @@ class Project:
                 removed=sorted(set(remove)),
             )
         )
+
+    def curate(self, clusters: list[CuratedCluster] | None) -> None:
+        """Set the clusters that a new project starts from. Later they can only be repeated."""
+        if _is_empty(self.layout):
+            self.layout.curation.unlink(missing_ok=True)
+            if clusters:
+                if self.settings.method == "exhaustive":
+                    raise AllkinError("The exhaustive method has no clusters to start from.")
+                write_curation(self.layout.curation, clusters)
+        elif clusters is not None and clusters != read_curation(self.layout.curation):
+            raise AllkinError(
+                f"{self.layout.root} did not start from these clusters. "
+                "Leave that option out, or choose another folder."
+            )
 
     def abandon(self) -> None:
         """Drop the open change and all of its work."""

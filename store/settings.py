@@ -19,6 +19,7 @@ class Settings:
     representatives: int = 1
     coverage: bool = True
     tolerance: int | None = None  # None stands for the method's default
+    covering_score: float | None = None
     batch_residues: int | None = None
 
     def __post_init__(self) -> None:
@@ -28,6 +29,10 @@ class Settings:
         for name, least in _LEAST.items():
             if options[name] is not None and not least <= options[name] < float("inf"):
                 raise AllkinError(f"{name} is {options[name]}; it must be {least} or more.")
+        if self.representatives > 1 and self.method != "paper":
+            raise AllkinError(
+                f"representatives is {self.representatives}; that needs method paper."
+            )
         if self.rule.min_span_fraction > 1:
             raise AllkinError(f"min_span_fraction is {self.rule.min_span_fraction}; at most 1.")
 
@@ -58,6 +63,7 @@ class Settings:
 _LEAST = {
     "representatives": 1,
     "tolerance": 0,
+    "covering_score": 0,
     "batch_residues": 1,
     "first_pass_score": 1,
     "min_score": 2,

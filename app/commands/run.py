@@ -23,6 +23,12 @@ from allkin.staffing import Staffing
     help="The project folder. Results go to DIR/results.",
 )
 @click.option("--replace", is_flag=True, help="Replace known genomes whose content has changed.")
+@click.option(
+    "--clusters",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Start a new project from these clusters and representatives.",
+)
 @staffing_options
 @memory_option
 @settings_options

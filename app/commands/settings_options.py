@@ -21,7 +21,7 @@ _OPTIONS = (
         type=click.IntRange(min=1),
         metavar="N",
         usual=1,
-        help="Representatives per cluster.",
+        help="Representatives per cluster, for --method paper.",
     ),
     _option(
         "--coverage/--no-coverage",
@@ -34,6 +34,13 @@ _OPTIONS = (
         metavar="N",
         usual="the method's",
         help="This many uncovered residues found a cluster.",
+    ),
+    _option(
+        "--covering-score",
+        type=click.FloatRange(min=0),
+        metavar="SCORE",
+        usual="the method's",
+        help="A weaker hit gives membership but covers nothing.",
     ),
     _option(
         "--batch-residues",
