@@ -8,6 +8,7 @@ The speed-up is one of wall time, and needs an idle machine. The other figures a
 import argparse
 import sys
 import tempfile
+import time
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -21,19 +22,20 @@ ALIGNING = ("assign", "look_back", "pair", "extend")
 REPLAYERS, REPLAY_PROCESSES = 256, 4
 
 
-def spent(trial: Trial, meter: str, stages: tuple[str, ...] | None = ALIGNING) -> float:
+def spent(trial: Trial, meter: str, stages: tuple[str, ...] = ALIGNING) -> float:
     readings = pairwise(trial.events("meter"))
-    return sum(b[meter] - a[meter] for a, b in readings if not stages or a["entering"] in stages)
+    return sum(b[meter] - a[meter] for a, b in readings if a["entering"] in stages)
 
 
-def remote_run(folder: Path, data: Path, count: int) -> Trial:
+def remote_run(folder: Path, data: Path, count: int) -> tuple[Trial, float]:
+    started = time.monotonic()
     with Trial(folder, data, launcher="rig.meter") as trial:
         workers = [trial.worker() for _ in range(count)]
-        plan = {"workers": [worker.pid for worker in workers], "await_workers": count}
+        plan = {"workers": [worker.pid for worker in workers]}
         # Families and tables get as many threads as there are workers.
         options = ["--listen", "127.0.0.1", "--workers", 0, "--threads", count]
         trial.finish(trial.run(*options, plan=plan), patience=None)
-    return trial
+    return trial, time.monotonic() - started
 
 
 def local_run(folder: Path, data: Path, **plan: Any) -> Trial:
@@ -43,17 +45,18 @@ def local_run(folder: Path, data: Path, **plan: Any) -> Trial:
 
 
 def workers(folder: Path, data: Path) -> bool:
-    one, two = (remote_run(folder / f"remote{count}", data, count) for count in (1, 2))
+    (one, one_seconds), (two, two_seconds) = (
+        remote_run(folder / f"remote{count}", data, count) for count in (1, 2)
+    )
     met = verdict(
         "1 and 2 remote workers", "compared", "same bytes", one.digests() == two.digests()
     )
-    for what, stages in (("the alignment stages", ALIGNING), ("all stages", None)):
-        slow, quick = spent(one, "wall", stages), spent(two, "wall", stages)
+    for what, (slow, quick) in {
+        "the whole run": (one_seconds, two_seconds),
+        "its alignment stages": (spent(one, "wall"), spent(two, "wall")),
+    }.items():
         figure = f"{slow / quick:.2f} ({slow:.1f} s, {quick:.1f} s)"
-        if stages:
-            met &= verdict(f"speed-up of {what}", figure, "1.8 or more", slow >= 1.8 * quick)
-        else:
-            print(f"     speed-up of {what}, start-up and results included: {figure}")
+        met &= verdict(f"speed-up of {what}", figure, "1.8 or more", slow >= 1.8 * quick)
     for stage in ALIGNING:
         mine, theirs = spent(two, "master", (stage,)), spent(two, "workers", (stage,))
         print(f"     {stage}: master {mine:.2f} s of CPU, workers {theirs:.2f} s")

@@ -67,7 +67,7 @@ class Switchboard:
                 if self.mailbox.fileno() in ready:
                     for call in self.mailbox.take():
                         call()
-                for route, *body in waiting_messages(self._tasks):
+                for route, *body in waiting_messages(self._tasks) if self._tasks in ready else ():
                     self._receive(route.bytes, body)
                 if pulse.beats():
                     self._beat()

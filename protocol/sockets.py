@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 import zmq
 
@@ -62,10 +62,9 @@ def worker_sockets(context: zmq.Context, connection: Connection) -> tuple[zmq.So
 def waiting_messages(source: zmq.Socket, most: int = 256) -> Iterator[list[zmq.Frame]]:
     """What has arrived, up to a number that keeps a flood from starving other duties."""
     for _ in range(most):
-        try:
-            frames = [source.recv(zmq.NOBLOCK, copy=False)]
-        except zmq.Again:
+        if not cast(int, source.get(zmq.EVENTS)) & int(zmq.POLLIN):
             return
+        frames = [source.recv(copy=False)]
         while frames[-1].more:
             frames.append(source.recv(copy=False))
         yield frames
