@@ -1,6 +1,5 @@
 """What each of the service's child processes does. Their imports stay out of the parent."""
 
-import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -60,7 +59,6 @@ def writer(
             }
             actions[action](*arguments)
             editor.monitor.report(None)
-            _return_memory()
 
         yield answer
 
@@ -97,9 +95,3 @@ def searcher(folder: Path) -> Iterator[Callable[..., Any]]:
     release = Release.open(folder)
     aligner = Aligner(release.scoring, release.settings.rule, exact=True)
     yield lambda number, letters: search(Release.open(folder, number), aligner, letters)
-
-
-def _return_memory() -> None:
-    """glibc keeps freed memory, so a process would stay as large as its largest change."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
