@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from allkin.align.errors import AllkinError
 from allkin.align.first_pass import EMPTY_LANE, IntegerScoring
 from allkin.align.scoring import Scoring
-from allkin.align.sequences import ALPHABET, Sequences, cells_between
+from allkin.align.sequences import ALPHABET, Sequences, cells_between, spell
 
 Positions = NDArray[np.int32]
 
@@ -72,9 +73,17 @@ class NumbaScreen:
         return passed
 
 
+def parasail_matrix(table: IntegerScoring) -> Any:
+    import parasail
+
+    matrix = parasail.matrix_create(ALPHABET.decode(), 1, -1)
+    for (row, column), score in np.ndenumerate(table.matrix):
+        matrix.set_value(row, column, int(score))
+    return matrix
+
+
 class ParasailScreen:
     SCALE = 100
-    _LETTERS = ALPHABET.ljust(256)
 
     def __init__(self, scoring: Scoring, threshold: float) -> None:
         try:
@@ -83,26 +92,21 @@ class ParasailScreen:
             raise AllkinError("parasail needs an x86-64 CPU. Use --engine numba.") from error
         self._parasail, self._threshold = parasail, threshold * self.SCALE
         self._table = IntegerScoring.at_scale(scoring, np.int16, self.SCALE)
-        self._matrix = parasail.matrix_create(ALPHABET.decode(), 1, -1)
-        for (row, column), score in np.ndenumerate(self._table.matrix):
-            self._matrix.set_value(row, column, int(score))
+        self._matrix = parasail_matrix(self._table)
 
     def _against(self, query: NDArray[np.uint8], targets: list[bytes]) -> NDArray[np.bool_]:
         # The profile points into these letters, which must outlive it.
-        letters, table = self._spell(query), self._table
+        letters, table = spell(query), self._table
         profile = self._parasail.profile_create_16(letters, self._matrix)
         align = self._parasail.sw_striped_profile_16
         results = (align(profile, target, table.opening, table.extension) for target in targets)
         return np.array([each.saturated or each.score >= self._threshold for each in results], bool)
 
-    def _spell(self, residues: NDArray[np.uint8]) -> bytes:
-        return residues.tobytes().translate(self._LETTERS)
-
     def candidates(
         self, queries: Sequences, targets: Sequences | None, work: Counter[str]
     ) -> tuple[Positions, Positions]:
         others = queries if targets is None else targets
-        letters = [self._spell(others[k]) for k in range(len(others))]
+        letters = [spell(others[k]) for k in range(len(others))]
         found = [np.empty((2, 0), np.int32)]
         for query in range(len(queries)):
             passed = self._against(queries[query], letters[:query] if targets is None else letters)
@@ -116,7 +120,7 @@ class ParasailScreen:
     ) -> NDArray[np.bool_]:
         passed = np.zeros(len(first), bool)
         for query, places in _runs(second):
-            letters = [self._spell(sequences[k]) for k in first[places]]
+            letters = [spell(sequences[k]) for k in first[places]]
             passed[places] = self._against(sequences[query], letters)
         work["first_pass_cells"] += _cells(sequences, first, second)
         return passed

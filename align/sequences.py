@@ -15,6 +15,10 @@ UNKNOWN = ALPHABET.index(b"X")
 _CODES = bytes(ALPHABET.index(byte) if byte in ALPHABET else UNKNOWN for byte in range(256))
 
 
+def spell(residues: NDArray[np.uint8]) -> bytes:
+    return residues.tobytes().translate(ALPHABET.ljust(256))
+
+
 def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
     """Where each of consecutive runs of these lengths starts, and where the last one ends."""
     return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))

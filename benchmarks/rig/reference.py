@@ -1,25 +1,53 @@
 """A release beside the pairs of an exhaustive comparison.
 
-Proteins are numbered as in reference.npz: genomes by name, proteins in the order of their files.
+reference.npz has the arrays `first` and `second` (proteins), `centiscore`, `grid_index` and `ranges`
+(start and end on `first`, then on `second`). Proteins are numbered from 0: genomes by name,
+proteins in the order of their files.
 """
 
 from pathlib import Path
 
 import numpy as np
 
+from allkin.align.pairs import PAIR
+from allkin.align.scoring import GRID
 from allkin.auditing.search import pair_keys
+from allkin.store.groups import concatenate
 from allkin.store.protein_pairs import protein_pairs
-from allkin.store.release import Release
+from allkin.store.release import Release, turn
 
 
-def recall(release: Release, reference_path: Path) -> float:
+def numbered_pairs(release: Release) -> np.ndarray:
+    """The kept pairs between protein numbers, the lower number first."""
     numbers = np.zeros(len(release.protein_table), np.int64)
     ids = np.concatenate([np.r_[genome.proteins] for genome in release.genomes])
     numbers[ids] = np.arange(len(ids))
-    found = [
-        pair_keys(numbers[pairs["first"]], numbers[pairs["second"]])
-        for pairs in protein_pairs(release, memory=1 << 31)
-    ]
-    reference = np.load(reference_path)
-    expected = pair_keys(reference["first"], reference["second"])
-    return float(np.isin(expected, np.concatenate(found)).mean())
+    pairs = concatenate(protein_pairs(release, memory=1 << 31), PAIR)
+    pairs["first"], pairs["second"] = numbers[pairs["first"]], numbers[pairs["second"]]
+    turn(pairs, pairs["first"] > pairs["second"])
+    return pairs
+
+
+def agreement(release: Release, reference_path: Path) -> dict[str, float]:
+    """Recall and precision, and the shares of the common pairs with the same score (to 0.1 and one
+    part in 10,000) and with the same alignment (the same ranges, and a distance within 1%).
+    """
+    pairs, reference = numbered_pairs(release), np.load(reference_path)
+    keys = (pair_keys(table["first"], table["second"]) for table in (pairs, reference))
+    _, ours, theirs = np.intersect1d(*keys, return_indices=True)
+    common = pairs[ours]
+    ranges = np.array([common[end] for end in ("start1", "end1", "start2", "end2")])
+    same_ranges = (ranges == reference["ranges"][:, theirs]).all(axis=0)
+    distances = GRID[reference["grid_index"][theirs]]
+    same_distance = np.isclose(common["distance"], distances, rtol=0.01, atol=0.01)
+    scores = reference["centiscore"][theirs] / 100
+    return {
+        "recall": len(common) / len(reference["first"]),
+        "precision": len(common) / len(pairs),
+        "same_score": np.isclose(common["score"], scores, rtol=1e-4, atol=0.1).mean(),
+        "same_alignment": (same_ranges & same_distance).mean(),
+    }
+
+
+def recall(release: Release, reference_path: Path) -> float:
+    return agreement(release, reference_path)["recall"]

@@ -1,0 +1,75 @@
+"""allkin beside `diamond blastp --ultra-sensitive -k 0 -e 1e-3`, on any folder of proteomes.
+
+uv run python benchmarks/speed.py PROTEOMES WORK [--threads N] [--ratio X] [--recall PERCENT] ...
+
+WORK keeps the project, and DIAMOND's table and time, which later calls reuse. Times are the CPU
+time of whole processes. Accuracy is against reference.npz beside PROTEOMES, or else by `allkin audit`.
+"""
+
+import argparse
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from rig.peers import peer_recall, run_peer
+from rig.reference import agreement
+from rig.timing import Timed, compile_kernels, timed
+from rig.trial import verdict
+
+from allkin.store.release import Release
+
+SHARES = ("recall", "precision", "same_score", "same_alignment")
+
+
+def main() -> bool:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("proteomes", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--ratio", type=float, default=1, help="of DIAMOND's time to allkin's")
+    parser.add_argument("--gigabytes", type=float, default=4, help="peak memory")
+    parser.add_argument("--speed-up", type=float, help="of wall time, with twice the threads")
+    for share in SHARES:
+        parser.add_argument(f"--{share.replace('_', '-')}", type=float, default=0, help="percent")
+    options = parser.parse_args()
+    project, reference = options.work / "project", options.proteomes.parent / "reference.npz"
+
+    def run(threads: int) -> Timed:
+        shutil.rmtree(project, ignore_errors=True)
+        return timed("run", options.proteomes, "-o", project, "--threads", threads)
+
+    compile_kernels()
+    ours = run(options.threads)
+    if reference.exists():
+        shares = agreement(Release.open(project), reference)
+    else:
+        shares = {"recall": json.loads(timed("audit", project, "--json").output)["recall"]}
+    met = [
+        verdict(name, f"{share:.3%}", f"{bar:g}% or more", 100 * share >= bar)
+        for name, share in shares.items()
+        for bar in [getattr(options, name)]
+    ]
+    peak = ours.peak_bytes / 1e9
+    met.append(
+        verdict("memory", f"{peak:.2f} GB", f"{options.gigabytes:g}", peak <= options.gigabytes)
+    )
+    if options.speed_up:
+        gain = ours.wall_seconds / run(2 * options.threads).wall_seconds
+        met.append(
+            verdict("speed-up", f"{gain:.2f}", f"{options.speed_up:g}", gain >= options.speed_up)
+        )
+
+    diamond = run_peer("diamond-ultra-sensitive", options.proteomes, options.work, options.threads)
+    ratio = diamond.cpu_seconds / ours.cpu_seconds
+    figure = f"{ratio:.1f} ({diamond.cpu_seconds:.0f} s, {ours.cpu_seconds:.1f} s)"
+    met.append(
+        verdict("DIAMOND's time over ours", figure, f"{options.ratio:g}", ratio >= options.ratio)
+    )
+    if reference.exists():
+        print(f"     DIAMOND's recall: {peer_recall(diamond, options.proteomes, reference):.3%}")
+    return all(met)
+
+
+if __name__ == "__main__":
+    sys.exit(not main())
