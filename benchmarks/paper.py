@@ -1,6 +1,6 @@
 """The comparison of Wittwer et al. (2014): each method beside the exhaustive one, as a table.
 
-uv run python benchmarks/paper.py DATA_SET WORK [--expect VARIANT CLUSTERS RECALL]... [--only VARIANT]
+uv run python benchmarks/paper.py DATA_SET WORK [--expect NAME CLUSTERS RECALL]... [--only NAME]
 
 DATA_SET has proteomes/ and reference.npz. Reciprocal best hits and families are compared with those
 of `exhaustive`. For CD-HIT and MMseqs2, a pair is found if it lies inside a cluster. An expected

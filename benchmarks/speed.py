@@ -3,7 +3,8 @@
 uv run python benchmarks/speed.py PROTEOMES WORK [--threads N] [--ratio X] [--recall PERCENT] ...
 
 WORK keeps the project, and DIAMOND's table and time, which later calls reuse. Times are the CPU
-time of whole processes. Accuracy is against reference.npz beside PROTEOMES, or else by `allkin audit`.
+time of whole processes. Accuracy is measured against reference.npz beside PROTEOMES, or else by
+`allkin audit`.
 """
 
 import argparse

@@ -30,7 +30,8 @@ COMMANDS = {
     "mmseqs2-cluster": "mmseqs easy-cluster ../all.faa out tmp --min-seq-id 0.3 --threads {threads}"
     " && mv out_cluster.tsv table",
     "cd-hit": "cd-hit -i ../all.faa -o out -c 0.4 -n 2 -d 0 -T {threads} && "
-    r"""awk '/^>/ {{c = $2; next}} {{print c "\t" substr($3, 2, length($3) - 4)}}' out.clstr >table""",
+    r"""awk '/^>/ {{c = $2; next}} {{print c "\t" substr($3, 2, length($3) - 4)}}' """
+    "out.clstr > table",
 }
 
 

@@ -1,8 +1,8 @@
 """A release beside the pairs of an exhaustive comparison.
 
-reference.npz has the arrays `first` and `second` (proteins), `centiscore`, `grid_index` and `ranges`
-(start and end on `first`, then on `second`). Proteins are numbered from 0: genomes by name,
-proteins in the order of their files.
+reference.npz has the arrays `first` and `second` (proteins), `centiscore`, `grid_index` and
+`ranges` (start and end on `first`, then on `second`). Proteins are numbered from 0: genomes by
+name, proteins in the order of their files.
 """
 
 from pathlib import Path
