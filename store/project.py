@@ -46,8 +46,8 @@ class Project:
         """Lock a project, which is created if need be. Options of None come from the project."""
         layout = Layout(Path(folder))
         given = {name: value for name, value in options.items() if value is not None}
-        Settings.from_options(given)  # bad options leave no trace
-        refuse_foreign_folder(layout)
+        Settings.from_options(_stored(layout) | given)  # bad options leave no trace
+        _refuse_foreign_folder(layout)
         try:
             layout.root.mkdir(parents=True, exist_ok=True)
             with lock.hold(layout.lock), closing(cls(layout, given)) as project:
@@ -226,9 +226,8 @@ class Project:
         return self.release
 
 
-def refuse_foreign_folder(layout: Layout) -> None:
+def _refuse_foreign_folder(layout: Layout) -> None:
     if layout.description.exists():
-        layout.stored_options()
         return
     for path in (layout.store, layout.results, layout.status):
         if path.exists():
@@ -238,13 +237,17 @@ def refuse_foreign_folder(layout: Layout) -> None:
             )
 
 
+def _stored(layout: Layout) -> dict[str, Any]:
+    return layout.stored_options() if layout.description.exists() else {}
+
+
 def _is_empty(layout: Layout) -> bool:
     return not layout.change.exists() and not layout.newest_release()
 
 
 def _settle(layout: Layout, options: dict[str, Any]) -> Settings:
     """The project's settings, which are open to change only while it holds nothing."""
-    stored = layout.stored_options() if layout.description.exists() else {}
+    stored = _stored(layout)
     if _is_empty(layout) and "min_score" in options:
         # Raising it too would lose close pairs, which score far less at PAM 224 than refined.
         lowered = FIRST_PASS_SHARE * options["min_score"]

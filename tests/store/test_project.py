@@ -231,14 +231,14 @@ def test_only_checkpointed_work_survives_and_readers_see_none_of_it(tmp_path):
 
 
 def test_settings_come_from_the_project(tmp_path):
-    with Project.open(tmp_path, method="paper", min_score=100) as project:
+    with Project.open(tmp_path, method="paper", representatives=3, min_score=100) as project:
         change(project, [genome("a", LETTERS[:1])])
-    with Project.open(tmp_path, method=None, min_score=100) as project:
+    with Project.open(tmp_path, method=None, representatives=3, min_score=100) as project:
         assert (project.settings.method, project.settings.rule.first_pass_score) == ("paper", 75)
-    message = "method is paper, not fast; min_span is 30, not 5"
+    message = "representatives is 3, not 2; min_span is 30, not 5"
     with (
         pytest.raises(AllkinError, match=message),
-        Project.open(tmp_path, method="fast", min_span=5),
+        Project.open(tmp_path, representatives=2, min_span=5),
     ):
         pass
 

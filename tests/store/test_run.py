@@ -17,6 +17,7 @@ import allkin
 from allkin import results_folder
 from allkin.cli import main
 
+HIDE_CURSOR, SHOW_CURSOR = b"\x1b[?25l", b"\x1b[?25h"
 METHODS = ("fast", "paper", "exhaustive")
 GENOMES = {"a": proteins(1, range(14)), "b": proteins(2), "c": proteins(3, range(4, 15))}
 
@@ -195,21 +196,24 @@ def test_json_log_has_nothing_but_json(files, out):
     assert events[-1] == {"event": "Error: The project has no genome named 'z'.", "level": "error"}
 
 
-def test_a_terminal_gets_a_bar(files, out):
+def test_a_terminal_gets_a_bar_and_its_cursor_back(files, out):
+    # With no worker, the run stays in its first stage.
+    waiting = [*ALLKIN, "run", *files, "-o", out, "--listen", "127.0.0.1", "--workers", "0"]
     ours, theirs = pty.openpty()
-    environment = os.environ | {"TERM": "xterm"}
-    with subprocess.Popen(
-        [*ALLKIN, "run", *files, "-o", out], stderr=theirs, env=environment
-    ) as run:
+    with subprocess.Popen(waiting, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as run:
         os.close(theirs)
         shown = b""
+        try:
+            while HIDE_CURSOR not in shown or b"assign" not in shown:
+                shown += os.read(ours, 1 << 16)
+        finally:
+            run.terminate()
         with suppress(OSError):  # a closed terminal gives EIO
             while data := os.read(ours, 1 << 16):
                 shown += data
     os.close(ours)
-    assert run.returncode == 0
-    assert b"\x1b[?25l" in shown
-    assert b"\x1b[?25h" in shown.rpartition(b"\x1b[?25l")[2], "the cursor is given back"
+    assert run.returncode == 130
+    assert SHOW_CURSOR in shown.rpartition(HIDE_CURSOR)[2]
     assert b"Stage" not in shown
 
 
