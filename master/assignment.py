@@ -91,10 +91,11 @@ class Assignment:
         plan = chain(tiles.across(batch, shards, side), tiles.within(batch, side))
         forward, backward = [], []
         for _, pairs in stage.run(make() for make in plan):
-            forward.append(hits_of(pairs, self._rank, later=True))
             if not self._exact:
                 self._project.add_pairs(pairs)
+                pairs = _telling(pairs)
                 backward.append(hits_of(pairs, self._rank, later=False))
+            forward.append(hits_of(pairs, self._rank, later=True))
         self._store(self._clusters.walk(entrants, forward))
         self._store(self._clusters.join(backward))
 
@@ -118,7 +119,7 @@ class Assignment:
 
         for pairs in stage.run_resumably(plan()):
             self._project.add_pairs(pairs)
-            self._store(self._clusters.join([hits_of(pairs, self._rank, later=False)]))
+            self._store(self._clusters.join([hits_of(_telling(pairs), self._rank, later=False)]))
 
     def _block(self, entrants: NDArray[np.int64]) -> Block:
         sequences = self._sequences.take(self._sequence_of[entrants])
@@ -141,6 +142,11 @@ class Assignment:
         members["sequence"] = self._sequence_of[entrants]
         members["protein"] = entrants if self._exact else EVERY_COPY
         self._project.add_members(members)
+
+
+def _telling(pairs: NDArray[np.void]) -> NDArray[np.void]:
+    """Weak matches of composition alone would fill clusters with unrelated proteins."""
+    return take(pairs, pairs["kept"] | ~pairs["biased"])
 
 
 def _keys(clusters: NDArray[np.integer], entrants: NDArray[np.integer]) -> NDArray[np.int64]:
