@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.activity import counted, duration
-from allkin.align.sequences import Sequences
+from allkin.align.sequences import UNKNOWN, Sequences
 from allkin.allocation import default_memory
 from allkin.summary import MOST_PAIR_ROWS
 
@@ -19,12 +19,14 @@ from allkin.summary import MOST_PAIR_ROWS
 _DISTANT_SHARE = 7e-4
 _WORD = 8  # residues, which is one 64-bit number
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+_RUN_MASK = (1 << 40) - 1  # five residues, each equal to the next
 _BATCH = 4096
 
 
 @dataclass(frozen=True)
 class Workload:
     residues: float  # of the distinct sequences
+    simple_residues: float  # of those with a stretch of low complexity
     proteins: float
     sequence_pairs: float
     pair_residues: float  # over those pairs, the sum of their mean lengths
@@ -59,11 +61,13 @@ def measure_workload(copies: Counter[bytes]) -> Workload:
     counts = np.fromiter(copies.values(), np.float64)
     lengths = np.fromiter(map(len, letters), np.float64)
     batches = (letters[start : start + _BATCH] for start in range(0, len(letters), _BATCH))
-    groups = np.unique(np.concatenate(list(map(_least_words, batches))), return_inverse=True)[1]
+    words, simple = map(np.concatenate, zip(*map(_scan, batches), strict=True))
+    groups = np.unique(words, return_inverse=True)[1]
     sizes, proteins = np.bincount(groups), np.bincount(groups, counts)
     distant = _DISTANT_SHARE * len(letters) ** 2 / 2
     return Workload(
         lengths.sum(),
+        lengths[simple].sum(),
         counts.sum(),
         distant + float(sizes @ (sizes - 1)) / 2,
         distant * lengths.mean() + np.bincount(groups, lengths) @ (sizes - 1) / 2,
@@ -71,28 +75,35 @@ def measure_workload(copies: Counter[bytes]) -> Workload:
     )
 
 
-def _least_words(letters: list[bytes]) -> NDArray[np.uint64]:
-    """Each sequence's least word in a scrambled order. Two agree as often as they share words."""
+def _scan(letters: list[bytes]) -> tuple[NDArray[np.uint64], NDArray[np.bool_]]:
+    """Each sequence's least word in a scrambled order, and whether it has a run of one residue.
+
+    Two sequences have the same least word as often as they share words.
+    """
     packed = Sequences.encode(letters)
     padded = packed.residues.tobytes() + bytes(_WORD)
     words = np.ndarray(len(packed.residues), "<u8", padded, strides=1)
-    return np.minimum.reduceat(words * _MIXER, packed.offsets[:-1])
+    runs = ((words ^ words >> 8) & _RUN_MASK == 0) & (packed.residues != UNKNOWN)
+    starts = packed.offsets[:-1]
+    return np.minimum.reduceat(words * _MIXER, starts), np.logical_or.reduceat(runs, starts)
 
 
 def estimate_run(copies: Counter[bytes], threads: int) -> Estimate:
     """`copies` counts the proteins that have each sequence."""
     work = measure_workload(copies)
     rows = work.protein_pairs if work.protein_pairs <= MOST_PAIR_ROWS else 0
-    serial = 1 + 1e-5 * work.proteins + 6e-7 * rows
+    serial = 0.8 + 5e-6 * work.proteins + 5e-7 * rows
     # The seed search, which grows with the square of the residues, and the alignments.
-    parallel = 1.5e-6 * work.residues + 1.2e-13 * work.residues**2 + 1.5e-7 * work.pair_residues
-    held = 280e6 + 12 * work.residues + 400 * work.proteins
+    parallel = 3e-7 * work.residues + 1e-13 * work.residues**2 + 1e-7 * work.pair_residues
+    # Stretches of low complexity, which eukaryotes abound in, draw their sequences together.
+    parallel += 1.8e-11 * work.simple_residues**2
+    held = 250e6 + 10 * work.residues + 400 * work.proteins
     pair_memory = min(150 * work.sequence_pairs, default_memory())
-    store = 4.5e6 + work.residues + 100 * work.proteins + 110 * work.sequence_pairs
+    store = 4.5e6 + work.residues + 100 * work.proteins + 85 * work.sequence_pairs
     return Estimate(
         round(serial + parallel, 1),
         round(serial + parallel / threads, 1),
         threads,
         round(held + pair_memory + 30e6 * threads),
-        round(store + 25 * rows),
+        round(store + 16 * rows),
     )

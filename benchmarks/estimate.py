@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from rig.timing import timed
+from rig.timing import timed, warm_up
 from rig.trial import verdict
 
 import allkin
@@ -39,4 +39,6 @@ def compare(proteomes: Path) -> bool:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("proteomes", type=Path, nargs="+")
-    sys.exit(False in list(map(compare, parser.parse_args().proteomes)))
+    folders = parser.parse_args().proteomes
+    warm_up()
+    sys.exit(False in list(map(compare, folders)))

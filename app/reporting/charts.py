@@ -80,11 +80,12 @@ def bars(
     """With `label_edges`, each label is the lower limit of its bar."""
     y = _Axis(float(counts.max(initial=0)), _BOTTOM, _TOP, log=log)
     step = min((_RIGHT - _LEFT) / max(len(labels), 1), 90)
+    start = (_LEFT + _RIGHT - step * len(labels)) / 2
     every = math.ceil((max(map(len, labels), default=1) * _LETTER + 8) / step)
     gap = step / 12 if step > 4 else 0
     marks = []
     for k, (label, count) in enumerate(zip(labels, counts.tolist(), strict=True)):
-        left, top = _LEFT + k * step, y(count)
+        left, top = start + k * step, y(count)
         marks.append(
             f'<rect class="series0" x="{left + gap:.2f}" y="{top:.1f}" width="{step - 2 * gap:.2f}"'
             f' height="{_BOTTOM - top:.1f}"><title>{"from " * label_edges}{escape(label)}:'
@@ -123,6 +124,8 @@ def heat_map(names: Sequence[str], shares: NDArray, label: str) -> Markup:
     margin = round(max(map(len, shown)) * _LETTER * 1.25) + 12
     side = margin + cell * len(names)
     safe = [str(escape(name)) for name in names]
+    # Strains share nearly everything, and on the whole scale they would all look alike.
+    floor = next(limit for limit in (0.96, 0.8, 0.6, 0) if shares.min() >= limit)
     parts = []
     for row, values in enumerate(shares.tolist()):
         top = margin + row * cell
@@ -131,17 +134,18 @@ def heat_map(names: Sequence[str], shares: NDArray, label: str) -> Markup:
         for column, value in enumerate(values):
             left = margin + column * cell
             title = f"<title>{value:.0%} of {safe[row]} with {safe[column]}</title>"
-            parts.append(_shade(left, top, cell, value, title))
+            depth = (value - floor) / (1 - floor)
+            parts.append(_shade(left, top, cell, depth, title))
             if cell >= 30:
                 number = _text(left + cell / 2, top + cell / 2 + 4, f"{value:.0%}")
-                parts.append(f'<g class="{"on-dark" if value > 0.65 else "on-light"}">{number}</g>')
+                parts.append(f'<g class="{"on-dark" if depth > 0.65 else "on-light"}">{number}</g>')
     for step in range(5):
         top = margin + 19 * step
         parts.append(_shade(side + 16, top, 19, 1 - step / 4))
-        parts.append(_text(side + 40, top + 14, f"{1 - step / 4:.0%}", "start"))
+        parts.append(_text(side + 40, top + 14, f"{1 - (1 - floor) * step / 4:.0%}", "start"))
     return _svg(side + 80, max(side, margin + 96), label, parts)
 
 
-def _shade(x: int, y: int, size: int, value: float, title: str = "") -> str:
+def _shade(x: int, y: int, size: int, depth: float, title: str = "") -> str:
     box = f'x="{x}" y="{y}" width="{size - 1}" height="{size - 1}"'
-    return f'<rect class="shade" {box} opacity="{0.04 + 0.96 * value:.2f}">{title}</rect>'
+    return f'<rect class="shade" {box} opacity="{0.04 + 0.96 * depth:.2f}">{title}</rect>'

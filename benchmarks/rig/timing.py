@@ -18,6 +18,13 @@ class Timed:
     wall_seconds: float
 
 
+def warm_up() -> None:
+    """Compile the kernels, so that no timing includes that."""
+    with tempfile.TemporaryDirectory() as folder:
+        timed("run", Path(__file__).parents[2] / "examples" / "proteomes", "-o", folder)
+        timed("audit", folder, "--sample", 10)
+
+
 def timed(*arguments: object) -> Timed:
     return timed_program([sys.executable, "-m", "allkin", *map(str, arguments), "--quiet"])
 

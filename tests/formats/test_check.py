@@ -53,6 +53,11 @@ def test_the_workload_counts_close_relatives_and_copies():
     assert copies.protein_pairs == pytest.approx(780, rel=0.01)
 
 
+def test_the_workload_counts_runs_of_a_known_residue_as_low_complexity():
+    letters = [b"MKQQQQQQL", b"MKQQQQQL", b"MXXXXXXXXL"]
+    assert measure_workload(Counter(letters)).simple_residues == 9
+
+
 def test_the_examples_disk_is_predicted_within_a_factor_of_two(tmp_path):
     allkin.run(EXAMPLE, tmp_path)
     used = sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file())
