@@ -13,9 +13,9 @@ from scipy.special import gammaincinv
 from allkin.auditing.record import CONFIDENCE
 from allkin.store.protein_pairs import Pairs, protein_pair_counts
 
-# The default sample is this share of the residues, which costs a little less than a run does.
+# The default sample is this share of the residues, which costs less than a run does.
 # A larger project has more pairs for each sequence, and needs no more than MOST_RESIDUES.
-SHARE = 0.007
+SHARE = 0.008
 MOST_RESIDUES = 100_000
 LEAST_CELLS = 1e11  # two seconds
 # How much may be searched beyond the sample, as a share of it.
