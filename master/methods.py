@@ -37,6 +37,7 @@ _METHODS = {
 
 def compute(project: Project, executor: Executor, progress: Callable[[Progress], None]) -> None:
     """Do the alignment work of the project's open change, from its last checkpoint on."""
+    project.rewind()  # an earlier call may have failed between checkpoints
     for name in _METHODS[project.settings.method]:
         stage = Stage(name, project, executor, progress)
         if not stage.finished:

@@ -136,6 +136,10 @@ class Project:
         self.layout.change.unlink()
         sync(self.layout.store)
         self.draft, self._checkpoint = self.release, self.release.manifest
+        self.rewind()
+
+    def rewind(self) -> None:
+        """Drop the rows added since the last checkpoint."""
         self._tables.close()
         self._tables = GrowingTables(self.layout, self._checkpoint.rows)
 

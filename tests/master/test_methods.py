@@ -10,6 +10,9 @@ from oracles import aligner, mutate, pack, random_protein, wittwer
 
 import allkin
 from allkin.align.errors import AllkinError
+from allkin.changes import Editor
+from allkin.formats.inputs import read_genomes
+from allkin.staffing import Staffing
 
 
 def make_genomes():
@@ -127,6 +130,18 @@ def test_tiles_do_not_change_the_bytes(paths, tmp_path, monkeypatch):
     monkeypatch.setattr("allkin.master.routes.IN_MEMORY_LINKS", 50)
     allkin.run(paths, tmp_path / "tiled", batch_residues=2000, workers=3)
     assert result_bytes(tmp_path / "tiled") == result_bytes(tmp_path / "whole")
+
+
+def test_a_failed_change_can_be_finished_in_the_same_process(paths, all_pairs, tmp_path):
+    with Editor.open(tmp_path, Staffing(threads=1), None) as editor:
+        editor.begin(read_genomes(paths))
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("allkin.master.clusters.Clusters.join", lambda *_: 1 / 0)
+            with pytest.raises(ZeroDivisionError):
+                editor.finish()
+        editor.finish()
+        editor.update_results()
+    assert sorted(row[:4] for row in table(tmp_path)) == sorted(row[:4] for row in all_pairs)
 
 
 def test_several_representatives_need_the_paper_method(paths, tmp_path):
