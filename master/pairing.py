@@ -17,7 +17,7 @@ BRIDGES = 4  # how many of a sequence's best homologs lead on to further ones
 
 # A task holds a share of the stage's cells, within these bounds.
 TASKS = 256
-QUICK_CELLS = 1e9, 2e10
+QUICK_CELLS = 4e9, 2e10
 EXACT_CELLS = 1e8, 1e9
 PAIR_CELLS = 100_000  # the fixed cost of a pair, which also bounds their number
 

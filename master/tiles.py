@@ -17,7 +17,6 @@ from allkin.store.groups import runs_up_to
 SHARD_RESIDUES = 4_000_000
 # A seed search keeps a bit for each pair, so a short sequence counts as at least this long.
 LEAST_WEIGHT = 200
-TASKS_PER_SLOT = 12
 
 # The least and greatest side of a tile, in residues. The seed join needs large tiles to fill its
 # lanes; the exact search has no such need, and is hundreds of times slower.
@@ -28,7 +27,7 @@ EXACT_SIDES = 20_000, 250_000
 def tile_side(cells: float, slots: int, exact: bool) -> int:
     """The side at which a search of this many cells keeps the slots busy to its end."""
     least, greatest = EXACT_SIDES if exact else SEED_SIDES
-    tasks = max(TASKS_PER_SLOT * (slots - 1), 1)
+    tasks = 1 if slots == 1 else 6 + 3 * slots
     return int(min(max(math.sqrt(2 * cells / tasks), least), greatest))
 
 
