@@ -100,6 +100,9 @@ def ceiling(folder: Path, data: Path) -> bool:
     work = spent(recorded, "master") - python
     print(f"     {tasks:,} tasks, which took the real aligner {work:.1f} s of CPU")
     print(f"     master: {python:.2f} s in Python, {everything - python:.2f} s in ZeroMQ's threads")
+    for stage in ALIGNING:
+        mine, total = spent(trial, "python", (stage,)), spent(recorded, "master", (stage,))
+        print(f"     {stage}: {mine:.2f} s in Python for {total - mine:.1f} s of alignment")
     print(f"     cores fed by one core: {work / everything:.0f}")
     print(f"     cores fed with cores to spare for ZeroMQ: {work / python:.0f}")
     same = trial.digests() == recorded.digests()

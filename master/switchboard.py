@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 
 import structlog
 import zmq
@@ -48,6 +49,10 @@ class Switchboard:
         self._tasks, self._broadcasts = tasks, broadcasts
         self._welcome = encode(welcome)
         self._deliver = deliver
+        # Where workers outnumber shards, many fetch the same one at once.
+        self._delivery = lru_cache(maxsize=8)(
+            lambda block: encode(messages.Delivery(0, block.sequences))
+        )
         self._threads: dict[Member, int] = {}
         self._assemblies: dict[Member, Assembly] = {}  # a worker sends one result at a time
         self._broadcast_number = 0
@@ -83,6 +88,7 @@ class Switchboard:
         self._open = False
 
     def broadcast(self, block: Block) -> None:
+        self._delivery.cache_clear()
         self._broadcast_number += 1
         self._broadcast_name = block.name
         self._audience = set(self.scheduler.members.values())
@@ -182,7 +188,7 @@ class Switchboard:
         for lease in member.leases.values():
             for span in _spans(lease.job):
                 if span.block.name == name:
-                    self._send(member.route, encode(messages.Delivery(0, span.block.sequences)))
+                    self._send(member.route, self._delivery(span.block))
                     return
 
     def _lose(self, member: Member, reason: str) -> None:

@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -85,7 +86,7 @@ def record_answers(answers: dict[bytes, Any]) -> None:
 
 
 def replay_answers(replay: str, copies: int) -> None:
-    from allkin.worker import remote
+    from allkin.worker import remote, worker
 
     answers, work = pickle.loads(Path(replay).read_bytes()), remote.work
 
@@ -98,6 +99,9 @@ def replay_answers(replay: str, copies: int) -> None:
         with ThreadPoolExecutor(copies) as pool:
             list(pool.map(lambda _: work(path, **options), range(copies)))
 
+    # The copies share what they are all sent, or they would need many gigabytes.
+    decode_once = lru_cache(maxsize=16)(worker.decode)
+    worker.decode = lambda data: decode_once(bytes(data))
     remote.work = many
 
 
