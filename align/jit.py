@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numba
 from llvmlite import binding
 from numba.core.caching import FunctionCache
+from numba.core.codegen import get_host_cpu_features
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
@@ -18,9 +19,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Setting NUMBA_CPU_NAME and NUMBA_CPU_FEATURES compiles for another CPU than the host's.
 CPU_FEATURES = frozenset(
-    binding.get_host_cpu_features().flatten().split(",")
-    if numba.config.CPU_FEATURES is None
-    else numba.config.CPU_FEATURES.split(",")
+    (
+        get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+    ).split(",")
 )
 
 

@@ -8,6 +8,7 @@ stores take a contiguous array, indexed as if flat, or a `pointer`. They check n
 """
 
 import operator
+import platform
 from collections.abc import Callable
 from typing import Any
 
@@ -20,7 +21,17 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from allkin.align.jit import CPU_FEATURES
 
-VECTOR_BYTES = 64 if "+avx512bw" in CPU_FEATURES else 32 if "+avx2" in CPU_FEATURES else 16
+if "+avx512bw" in CPU_FEATURES:
+    VECTOR_BYTES, _BYTE_SHUFFLE = 64, "x86.avx512.pshuf.b.512"
+elif "+avx2" in CPU_FEATURES:
+    VECTOR_BYTES, _BYTE_SHUFFLE = 32, "x86.avx2.pshuf.b"
+elif "+ssse3" in CPU_FEATURES:
+    VECTOR_BYTES, _BYTE_SHUFFLE = 16, "x86.ssse3.pshuf.b.128"
+elif platform.machine() in ("aarch64", "arm64"):
+    VECTOR_BYTES, _BYTE_SHUFFLE = 16, "aarch64.neon.tbl1.v16i8"
+else:
+    VECTOR_BYTES, _BYTE_SHUFFLE = 16, ""
+
 CACHE_LINE = 64
 TABLE_BYTES = 16
 
@@ -181,11 +192,10 @@ _define_operator(operator.iadd, "add")
 _define_operator(operator.sub, "sub")
 _define_operator(operator.mul, "mul")
 
-# These four are for signed integers.
+# These three are for signed integers.
 add_saturating = _integer_operation("sadd.sat")
 subtract_saturating = _integer_operation("ssub.sat")
 maximum = _integer_operation("smax")
-minimum = _integer_operation("smin")
 
 
 @intrinsic
@@ -298,14 +308,8 @@ def look_up(_: Any, tables: Any, start: Any, indexes: Any) -> Any:
         address, picks = _address(context, builder, tables, *values[:2]), values[2]
         table = _load(builder, address, ir.VectorType(picks.type.element, TABLE_BYTES))
         table = _shuffle(builder, table, table, [k % TABLE_BYTES for k in range(VECTOR_BYTES)])
-        for feature, instruction in (
-            ("+avx512bw", "x86.avx512.pshuf.b.512"),
-            ("+avx2", "x86.avx2.pshuf.b"),
-            ("+ssse3", "x86.ssse3.pshuf.b.128"),
-            ("+neon", "aarch64.neon.tbl1.v16i8"),
-        ):
-            if feature in CPU_FEATURES:
-                return _call(builder, f"llvm.{instruction}", picks.type, table, picks)
+        if _BYTE_SHUFFLE:
+            return _call(builder, f"llvm.{_BYTE_SHUFFLE}", picks.type, table, picks)
         result = zeros = picks.type(None)
         for lane in map(_INT32, range(VECTOR_BYTES)):
             pick = builder.and_(builder.extract_element(picks, lane), picks.type.element(15))

@@ -12,12 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.align.scoring import Scoring
-from allkin.align.sequences import ALPHABET, Sequences
+from allkin.align.sequences import ALPHABET, Sequences, spell
 from allkin.store.genome import Genome
 from allkin.store.groups import expand
 from allkin.store.tables import PROTEIN, SEQUENCE, GrowingTables, Tables
-
-_LETTERS = ALPHABET.ljust(256)
 
 
 @dataclass(frozen=True)
@@ -47,10 +45,6 @@ class Details:
     descriptions: list[str]
     excluded: dict[str, str]
     odd_letters: dict[str, str]  # by protein name, where the residues do not give them back
-
-
-def letters_of(residues: NDArray[np.uint8]) -> bytes:
-    return residues.tobytes().translate(_LETTERS)
 
 
 def read_genomes(tables: Tables) -> list[StoredGenome]:
@@ -90,7 +84,7 @@ class GenomeWriter:
             if letters.translate(None, ALPHABET)
         }
         plain = [
-            letters_of(Sequences.encode([letters]).residues) if name in odd else letters
+            spell(Sequences.encode([letters]).residues) if name in odd else letters
             for name, letters in zip(genome.ids, genome.letters, strict=True)
         ]
         self._add_sequences([each for each in dict.fromkeys(plain) if each not in self._seen])

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from allkin.align.errors import AllkinError
 from allkin.align.scoring import Scoring
-from allkin.align.sequences import Sequences, offsets_of
+from allkin.align.sequences import Sequences, offsets_of, spell
 from allkin.store import catalogue
 from allkin.store.catalogue import Details, StoredGenome
 from allkin.store.genome import Genome
@@ -175,7 +175,7 @@ class Release:
     def _letters(self, protein: int, name: str, details: Details) -> bytes:
         if name in details.odd_letters:
             return details.odd_letters[name].encode()
-        return catalogue.letters_of(self._mapped[self.protein_table["sequence"][protein]])
+        return spell(self._mapped[self.protein_table["sequence"][protein]])
 
     def protein_description(self, protein: int) -> str:
         genome = self.genome_of(protein)
