@@ -17,10 +17,15 @@ project=${1:?usage: sbatch slurm.sbatch DIR PATH... [options]}
 shift
 
 # One worker for each task. If any failed, they are started again once the last has ended.
+# The loop gets a process group, since not every site tracks what a job leaves behind.
+set -m
 until srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=0 --wait=0 --no-kill \
     allkin worker --connect "$project/connect.json" --wait inf; do
     sleep 10
 done &
+set +m
+trap 'kill -- -$! 2>/dev/null || true' EXIT
+# At the wall time the master gets SIGTERM too. This waits for it to stop.
+trap true TERM
 
-# The job, and with it any worker that is left, ends when the master does.
-exec allkin run -o "$project" --listen 0.0.0.0 --workers 0 "$@"
+allkin run -o "$project" --listen 0.0.0.0 --workers 0 "$@"

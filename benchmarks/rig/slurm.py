@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
+
 from rig import namespaces
 from rig.trial import Trial, until
 
@@ -98,6 +100,8 @@ def sbatch_run(slurm: list[str], clean: Trial, folder: Path) -> Trial:
         arguments = [trial.project, trial.data, *trial.options, "--advertise", "127.0.0.1"]
         trial.spawn(*slurm, "sbatch", *shape, SCRIPT, *arguments).wait()
         until(lambda: not ask(slurm, "squeue", "-h"))
+    commands = (process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"]))
+    assert not any(str(trial.project) in words for words in commands), "a process was left behind"
     output = (folder / "job.log").read_text()
     assert "JobState=COMPLETED" in ask(slurm, "scontrol", "show", "jobs").split("JobId=")[-1], (
         output
