@@ -1,5 +1,7 @@
 """Writing where the user says: all or nothing, and never over a project's own files."""
 
+import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,8 +18,16 @@ REPORT = "report.html"
 @contextmanager
 def drafting(path: Path, layout: Layout | None, *, is_folder: bool = False) -> Iterator[Path]:
     """Yield a draft with the same name, which takes the place of `path` if the block succeeds."""
-    if not is_folder and (path.is_char_device() or path.is_fifo() or _is_descriptor(path)):
+    if not is_folder and (path.is_char_device() or path.is_fifo()):
         yield path
+        return
+    if not is_folder and (descriptor := _descriptor(path)) is not None:
+        # A shell has opened a file for us, perhaps with `>>`. Opening it again would empty it.
+        with tempfile.TemporaryDirectory() as scratch:
+            draft = Path(scratch) / "draft"
+            yield draft
+            with draft.open("rb") as source, os.fdopen(descriptor, "wb", closefd=False) as sink:
+                shutil.copyfileobj(source, sink)
         return
     target = path.resolve()
     if layout:
@@ -32,9 +42,10 @@ def drafting(path: Path, layout: Layout | None, *, is_folder: bool = False) -> I
         put_in_place(draft, target)
 
 
-def _is_descriptor(path: Path) -> bool:
-    """A shell may have pointed it at a regular file, which must be written and not replaced."""
-    return path == Path("/dev/stdout") or path.parent == Path("/dev/fd")
+def _descriptor(path: Path) -> int | None:
+    if path.parent == Path("/dev/fd") and path.name.isdecimal():
+        return int(path.name)
+    return 1 if path == Path("/dev/stdout") else None
 
 
 def _spare_project(path: Path, target: Path, layout: Layout) -> None:

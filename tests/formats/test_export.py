@@ -62,6 +62,16 @@ def test_pairs_are_those_of_the_results(project, command):
     assert out.encode() == gzip.decompress((project / "results" / "pairs.tsv.gz").read_bytes())
 
 
+def test_standard_output_can_be_a_pipe_or_be_appended_to_a_file(project, tmp_path):
+    export = [sys.executable, "-m", "allkin", "export", project, "--format=orthogroups", "-o", "-"]
+    piped = subprocess.run(export, stdout=subprocess.PIPE, check=True).stdout
+    assert piped.startswith(b"Orthogroup\t")
+    (tmp_path / "all").write_bytes(b"earlier\n")
+    with (tmp_path / "all").open("ab") as file:
+        subprocess.run(export, stdout=file, check=True)
+    assert (tmp_path / "all").read_bytes() == b"earlier\n" + piped
+
+
 def test_filters(project, genomes, pairs, tmp_path):
     def lengths(row):
         return [len(genomes[genome][protein]) for genome, protein in ends(row)]
