@@ -1,7 +1,7 @@
 """What a default run of some proteins will need, predicted without aligning them.
 
 The constants are fitted to the runs that benchmarks/estimate.py makes, on one core of an AMD EPYC
-(Zen 3).
+(Zen 5).
 """
 
 from collections import Counter
