@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from oracles import SCORING, aligner, mutate, pack, random_protein
 
+from allkin.align.jit import CPU_FEATURES
 from allkin.align.scoring import GRID, nearest_grid_point
 
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 CPU")
@@ -52,10 +53,8 @@ def omas_rule(pyopa, environments, a, b):
     return best[:4]
 
 
-@x86_only
 def test_exact_rule_is_omas():
-    import pyopa
-
+    pyopa = pytest.importorskip("pyopa", reason="pyopa has no wheel for this CPU or Python")
     environments, pairs = pyopa.load_default_environments(), list(family_pairs(40, 1))
     assert [each.pam for each in environments["environments"]] == pytest.approx(GRID)
     usual = threading.stack_size(1 << 28)  # pyopa keeps its matrices on the stack
@@ -146,7 +145,7 @@ def digest():
 @x86_only
 def test_cpus_with_narrower_vectors_give_the_same_bytes():
     features = {"x86-64": "+sse2"}
-    if "avx2" in Path("/proc/cpuinfo").read_text():
+    if "+avx2" in CPU_FEATURES:
         features["x86-64-v3"] = "+sse2,+ssse3,+avx,+avx2"
     paths = os.pathsep.join(map(str, Path(__file__).parents[:2]))
     processes = [
