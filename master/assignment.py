@@ -87,8 +87,9 @@ class Assignment:
         stage.executor.publish(batch)
         size = len(batch.sequences.residues)
         cells = size * (size / 2 + sum(len(shard.sequences.residues) for shard in shards))
-        side = tiles.tile_side(cells, stage.executor.slots, self._exact)
-        plan = chain(tiles.across(batch, shards, side), tiles.within(batch, side))
+        slots = stage.executor.slots
+        side = tiles.tile_side(cells, slots, self._exact)
+        plan = chain(tiles.across(batch, shards, side), tiles.within(batch, side, slots // 2))
         forward, backward = [], []
         for _, pairs in stage.run(make() for make in plan):
             if not self._exact:

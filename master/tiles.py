@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,7 @@ EXACT_SIDES = 20_000, 250_000
 def tile_side(cells: float, slots: int, exact: bool) -> int:
     """The side at which a search of this many cells keeps the slots busy to its end."""
     least, greatest = EXACT_SIDES if exact else SEED_SIDES
-    tasks = 1 if slots == 1 else 6 + 3 * slots
+    tasks = 1 if slots == 1 else 3 * slots
     return int(min(max(math.sqrt(2 * cells / tasks), least), greatest))
 
 
@@ -36,12 +36,17 @@ def shard_runs(lengths: NDArray[np.int64]) -> Iterator[slice]:
     return runs_up_to(lengths, SHARD_RESIDUES)
 
 
-def spans(block: Block, side: int) -> list[Span]:
-    """Cut a block into spans of about equal size, at most about `side` residues each."""
-    weights = np.maximum(block.sequences.lengths, LEAST_WEIGHT).cumsum()
+def spans(whole: Span, side: int) -> list[Span]:
+    """Cut a span into ones of about equal size, at most about `side` residues each."""
+    weights = np.maximum(whole.sequences.lengths, LEAST_WEIGHT).cumsum()
     total = int(weights[-1]) if len(weights) else 0
-    borders = weights.searchsorted(np.linspace(0, total, -(-total // side) + 1), "right")
-    return [Span(block, int(a), int(b)) for a, b in pairwise(borders) if a < b]
+    cuts = np.linspace(0, total, -(-total // side) + 1)
+    borders = (whole.start + weights.searchsorted(cuts, "right")).tolist()
+    return [Span(whole.block, start, stop) for start, stop in pairwise(borders) if start < stop]
+
+
+def _all_of(block: Block) -> Span:
+    return Span(block, 0, len(block.sequences))
 
 
 def search(queries: Span, targets: Span | None) -> SearchTask:
@@ -51,20 +56,26 @@ def search(queries: Span, targets: Span | None) -> SearchTask:
 
 def across(queries: Block, shards: list[Block], side: int) -> Iterator[partial[SearchTask]]:
     """Every query against every shard. The shards take turns, so that all their owners work."""
-    targets = [span for shard in shards for span in spans(shard, side)]
-    for span in spans(queries, side):
+    targets = [span for shard in shards for span in spans(_all_of(shard), side)]
+    for span in spans(_all_of(queries), side):
         for target in targets:
             yield partial(search, span, target)
 
 
-def within(block: Block, side: int) -> Iterator[partial[SearchTask]]:
-    """Every two sequences of a block. The half-sized tasks come last, to even out the end."""
-    pieces = spans(block, side)
-    for number, span in enumerate(pieces):
-        for earlier in pieces[:number]:
-            yield partial(search, span, earlier)
-    for span in pieces:
-        yield partial(search, span, None)
+def within(block: Block, side: int, taper: int = 0) -> Iterator[partial[SearchTask]]:
+    """Every two sequences of a block.
+
+    The half-sized tasks come last, and the last `taper` of them are cut again, so that slots which
+    wait for the end of a batch do not wait long.
+    """
+    pieces = spans(_all_of(block), side)
+    yield from (partial(search, *pair) for pair in combinations(pieces, 2))
+    whole = max(len(pieces) - taper, 0)
+    yield from (partial(search, span, None) for span in pieces[:whole])
+    for span in pieces[whole:]:
+        halves = spans(span, side // 2)
+        yield from (partial(search, *pair) for pair in combinations(halves, 2))
+        yield from (partial(search, half, None) for half in halves)
 
 
 def blocks_of(sequences: Sequences, positions: NDArray[np.integer]) -> Iterator[Block]:
