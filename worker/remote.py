@@ -5,6 +5,7 @@ import secrets
 import socket
 import time
 from pathlib import Path
+from typing import Any
 
 import structlog
 import zmq
@@ -12,7 +13,7 @@ import zmq
 from allkin.align.errors import AllkinError
 from allkin.protocol.connection import Connection
 from allkin.protocol.messages import HEARTBEAT_SECONDS
-from allkin.worker.runner import AlignerFactory
+from allkin.worker.runner import AlignerFactory, Aligns
 from allkin.worker.worker import Worker
 
 log = structlog.get_logger()
@@ -38,6 +39,11 @@ def work(
     connection = _await_file(path, wait)
     silence = 0
 
+    def welcomed(*arguments: Any, **options: Any) -> Aligns:
+        if alive_file:  # at once, and not a heartbeat later
+            alive_file.touch()
+        return factory(*arguments, **options)
+
     def gives_up(silent_beats: int) -> bool:
         nonlocal silence
         silence = silent_beats
@@ -51,7 +57,7 @@ def work(
     while not connection.ended or connection == at_start:
         log.info("connecting", master=connection.tasks, worker=name, threads=threads)
         with zmq.Context() as context:
-            if Worker(name, threads, factory).serve(context, connection, gives_up):
+            if Worker(name, threads, welcomed).serve(context, connection, gives_up):
                 break
         if silence <= patience:
             connection = _read(path) or connection
