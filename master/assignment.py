@@ -104,8 +104,9 @@ class Assignment:
         """Search each batch's new representatives against the members from before the batch."""
         seated = self._clusters.is_representative
         members = self._alive[~seated[self._alive]]
+        ranks = self._rank[members]  # ascending, as only representatives are out of order
         rounds = [
-            (batch[seated[batch]], members[self._rank[members] < self._rank[batch[0]]])
+            (batch[seated[batch]], members[: ranks.searchsorted(self._rank[batch[0]])])
             for batch in self._batches
         ]
         cells = sum(float(self._lengths[a].sum()) * self._lengths[b].sum() for a, b in rounds)
