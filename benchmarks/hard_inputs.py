@@ -34,7 +34,7 @@ def low_complexity(evolution: Evolution, proteins: list[Protein]) -> Genomes:
         for k in range(0, len(genome), 3):
             for letter in random.choice(list(b"NNKQ"), random.integers(1, 4)):
                 run = random.choice([letter] * 24 + list(b"NKDSIY"), random.integers(20, 101))
-                codes = [ALPHABET.index(each) for each in run]
+                codes = [ALPHABET.index(each) for each in run.tolist()]
                 genome[k] = np.insert(genome[k], random.integers(len(genome[k])), codes)
     return genomes
 
