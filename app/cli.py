@@ -3,6 +3,8 @@
 import gc
 import os
 import signal
+import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -72,6 +74,14 @@ def allkin() -> None:
     """Find all homologous protein pairs among genomes, and group the proteins into families."""
 
 
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops an interrupt that lands in a callback from C, as LLVM's are. Send it again."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGTERM)).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     # Schedulers and containers stop a job with SIGTERM. It unwinds as Ctrl-C does.
@@ -101,6 +111,7 @@ def program() -> int:
     # Numba is so many lasting objects that looking for garbage among them, during the imports and
     # again at exit, would take half a second.
     gc.set_threshold(100_000)
+    sys.unraisablehook = _repeat_lost_interrupt
     try:
         return main()
     finally:

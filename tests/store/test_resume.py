@@ -167,3 +167,20 @@ def test_full_disk_is_named_and_the_project_resumes(tmp_path, files):
     for out in (tmp_path / "full", tmp_path / "roomy"):
         allkin.run(files, out)
     assert result_bytes(tmp_path / "full") == result_bytes(tmp_path / "roomy")
+
+
+def test_an_interrupt_inside_a_callback_from_c_is_not_lost(tmp_path):
+    script = """if True:
+        import ctypes, signal, sys, time
+        from allkin import cli
+
+        def command(*_, **__):
+            ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGTERM))()
+            time.sleep(20)
+
+        cli.allkin.get_command(None, "status").callback = command
+        sys.exit(cli.program())
+    """
+    arguments = [sys.executable, "-c", script, "status", tmp_path]
+    ended = subprocess.run(arguments, capture_output=True, text=True, check=False)
+    assert (ended.returncode, ended.stderr.strip()) == (130, "Interrupted.")
