@@ -4,6 +4,7 @@ import socket
 import time
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Generic, TypeVar, cast
 
@@ -20,7 +21,10 @@ _QUEUED_FROM_WORKER = 32
 
 
 def _open(context: zmq.Context, kind: int, limit: int) -> zmq.Socket:
-    opened = context.socket(kind)
+    # An interrupt here could leave a socket that the context does not know and waits for at its
+    # end. Only the main thread is interrupted.
+    with ThreadPoolExecutor(1) as elsewhere:
+        opened = elsewhere.submit(context.socket, kind).result()
     opened.linger = 0
     opened.maxmsgsize = limit
     # Leases bound what a peer is sent, and a full queue would drop or block.
