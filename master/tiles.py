@@ -68,14 +68,16 @@ def within(block: Block, side: int, taper: int = 0) -> Iterator[partial[SearchTa
     The half-sized tasks come last, and the last `taper` of them are cut again, so that slots which
     wait for the end of a batch do not wait long.
     """
-    pieces = spans(_all_of(block), side)
+    return _within(_all_of(block), side, taper)
+
+
+def _within(whole: Span, side: int, taper: int) -> Iterator[partial[SearchTask]]:
+    pieces = spans(whole, side)
     yield from (partial(search, *pair) for pair in combinations(pieces, 2))
-    whole = max(len(pieces) - taper, 0)
-    yield from (partial(search, span, None) for span in pieces[:whole])
-    for span in pieces[whole:]:
-        halves = spans(span, side // 2)
-        yield from (partial(search, *pair) for pair in combinations(halves, 2))
-        yield from (partial(search, half, None) for half in halves)
+    uncut = max(len(pieces) - taper, 0)
+    yield from (partial(search, span, None) for span in pieces[:uncut])
+    for span in pieces[uncut:]:
+        yield from _within(span, side // 2, 0)
 
 
 def blocks_of(sequences: Sequences, positions: NDArray[np.integer]) -> Iterator[Block]:
