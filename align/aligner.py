@@ -125,6 +125,7 @@ class Aligner:
 
     def _judge(self, rows: int, columns: int, floor: float, divisor: int) -> Judge:
         rule, matrix = self._rule, Matrix.allocate(rows, columns, STORED_VECTORS)
+        sketch = Sketch.allocate(self._scoring, SKETCH_SCALE / divisor, rows, columns)
         return Judge(
             Thresholds(
                 float(floor),
@@ -134,7 +135,8 @@ class Aligner:
                 float(rule.min_span_fraction),
             ),
             Refiner.allocate(self._exact, self._tables(divisor), matrix, rows),
-            Sketch.allocate(self._scoring, SKETCH_SCALE / divisor, rows, columns),
+            sketch,
+            sketch.twin(),
             np.zeros(2, np.int64),
             np.zeros(len(COUNTERS), np.int64),
         )

@@ -98,23 +98,6 @@ class IntegerScoring:
         return scores.astype(np.int64) - zero
 
 
-def local_scores(scoring: Scoring, queries: Sequences, targets: Sequences) -> NDArray[np.float64]:
-    """The PAM 224 score of each query (row) with each target, at most 0.002 a column too high."""
-    scores = np.zeros((len(queries), len(targets)))
-    pending = np.arange(len(targets))
-    for dtype in (np.int16, np.int32):
-        table = IntegerScoring.at_scale(scoring, dtype, 512)
-        overflowed = np.zeros(len(targets), bool)
-        for lanes in table.pack(targets.lengths[pending]):
-            chosen = pending[lanes[lanes != EMPTY_LANE]]
-            lanes[: len(chosen)] = chosen
-            integers = table.score(queries, targets, lanes)[:, : len(chosen)]
-            scores[:, chosen] = integers / table.scale
-            overflowed[chosen] = (integers == table.ceiling).any(axis=0)
-        pending = np.flatnonzero(overflowed)
-    return scores
-
-
 @helper
 def _build_profile(targets: Any, lane_targets: Any, matrix: Any, zero: int, profile: Any) -> int:
     """Fill profile[column, letter, lane] and return its number of columns."""

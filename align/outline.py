@@ -57,11 +57,12 @@ def _find_runs(upper: Any, lower: Any, tiles: int, stride: int, space: int, runs
 
 
 @helper
-def outline(sketch: Sketch, region: Region, rows: int, columns: int, least: int) -> None:
-    """Set the region to the diagonals on which a path that scores `least` crosses a border.
+def outline(sketch: Sketch, region: Region, rows: int, columns: int, points: float) -> None:
+    """Set the region to the diagonals on which a path that scores `points` crosses a border.
 
     Each goes on to the borders above and below.
     """
+    least = max(int(points * sketch.scale), 1)
     (strips, stride), size = strips_of(rows, columns), width_of(columns)
     tiles, borders = (columns + TILE - 1) // TILE + 1, strips // stride
     # Where borders are few, a path strays further between them.

@@ -18,7 +18,15 @@ from allkin.align.outline import outline
 from allkin.align.refine import Best, Refiner, refine
 from allkin.align.region import cover_everything
 from allkin.align.simd import pointer
-from allkin.align.sketch import BACKWARD, FORWARD, OVERFLOW, Sketch, set_columns, sweep
+from allkin.align.sketch import (
+    BACKWARD,
+    FORWARD,
+    OVERFLOW,
+    Sketch,
+    set_columns,
+    set_distance,
+    sweep,
+)
 from allkin.align.tables import FIRST_PASS_LANE
 
 # What became of a pair
@@ -34,7 +42,12 @@ REGION_MARGIN = 29.0  # the region holds the paths this close to the sketch's be
 # strays further from that at PAM 224.
 MARGIN_GROWTH, MOST_GROWTH = 1 / 45, 60.0
 IDENTICAL_RESIDUE = 4.6  # the mean score of a residue against itself at PAM 224
-NEAR_MISS = 20.0  # a pair that fails the rule by less than this, or by its span, gets a second try
+FLOOR_MARGIN = 35.0  # paths this far short of the first pass are left out, whatever the best
+# A second try sketches a pair at its own distance. It is for those that fail the rule by their span
+NEAR_MISS = 20.0  # or by less than this,
+CLOSE = (
+    100.0  # and for biased ones under this many PAM, where it pays to chain runs with long gaps.
+)
 SECOND_TRY_GROWTH = 20.0
 
 
@@ -49,7 +62,8 @@ class Thresholds(NamedTuple):
 class Judge(NamedTuple):
     thresholds: Thresholds
     refiner: Refiner
-    sketch: Sketch
+    sketch: Sketch  # at PAM 224
+    second_sketch: Sketch  # at the distance of the pair in hand
     last: NDArray[np.int64]  # of the last pair: its integer first-pass score, its path's segments
     counters: NDArray[np.int64]
 
@@ -82,13 +96,13 @@ def _describe(judge: Judge, a: Any, b: Any, best: Best, pair: Any) -> None:
 
 
 @helper
-def _within_region(judge: Judge, a: Any, b: Any, pair: Any) -> int:
+def _within_region(judge: Judge, a: Any, b: Any, floor: float, pair: Any) -> int:
     matrix, tables = judge.refiner.matrix, judge.refiner.tables
     judge.counters[_REFINED_CELLS] += fill(matrix, tables, 0, a, b)
     judge.last[0] = matrix.best[FIRST_PASS_LANE]
     if overflowed(matrix):
         return OVERFLOWED
-    if judge.last[0] < judge.thresholds.floor * tables.scale:
+    if judge.last[0] < floor * tables.scale:
         return FAILED
     best, cells = refine(judge.refiner, a, b)
     judge.counters[_REFINED_CELLS] += cells
@@ -102,21 +116,33 @@ def _within_region(judge: Judge, a: Any, b: Any, pair: Any) -> int:
 
 
 @helper
+def _in_doubt(rule: Thresholds, pair: Any) -> bool:
+    if pair.kept:
+        return pair.biased and pair.distance < CLOSE
+    return pair.score >= rule.min_score - NEAR_MISS
+
+
+@helper
 def _within_outline(judge: Judge, a: Any, b: Any, sketched: float, pair: Any) -> int:
     """Apply the rule after both sweeps of a sketch that scored `sketched` points."""
-    sketch, region = judge.sketch, judge.refiner.matrix.region
+    sketch, region, floor = judge.sketch, judge.refiner.matrix.region, judge.thresholds.floor
     divergence = max(min(sketched, IDENTICAL_RESIDUE * len(a) - sketched), 0.0)
     margin = REGION_MARGIN + min(MARGIN_GROWTH * divergence, MOST_GROWTH)
-    for attempt in range(2):
-        outline(sketch, region, len(a), len(b), max(int((sketched - margin) * sketch.scale), 1))
-        outcome = _within_region(judge, a, b, pair)
-        if attempt or outcome != PASSED or pair.kept:
-            break
-        if pair.score < judge.thresholds.min_score - NEAR_MISS:
-            break
-        judge.counters[_REFINED_AGAIN] += 1
-        margin += SECOND_TRY_GROWTH
-    return outcome
+    outline(sketch, region, len(a), len(b), max(sketched - margin, floor - FLOOR_MARGIN))
+    outcome = _within_region(judge, a, b, floor, pair)
+    if outcome != PASSED or not _in_doubt(judge.thresholds, pair):
+        return outcome
+
+    judge.counters[_REFINED_AGAIN] += 1
+    sketch, score = judge.second_sketch, 0
+    set_distance(sketch, judge.refiner.tables, pair.distance)
+    for direction in (BACKWARD, FORWARD):
+        set_columns(sketch, direction, b)
+        score = sweep(sketch, direction, a, len(b))
+    if score >= OVERFLOW:
+        return OVERFLOWED
+    outline(sketch, region, len(a), len(b), score / sketch.scale - margin - SECOND_TRY_GROWTH)
+    return _within_region(judge, a, b, 0.0, pair)
 
 
 @kernel
@@ -139,7 +165,7 @@ def apply_rule(
             continue
         if judge.refiner.exact:
             cover_everything(judge.refiner.matrix.region, len(a), len(b))
-            outcomes[k] = _within_region(judge, a, b, pair)
+            outcomes[k] = _within_region(judge, a, b, judge.thresholds.floor, pair)
         else:
             if forward != pair.second:
                 set_columns(sketch, FORWARD, b)

@@ -16,6 +16,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from allkin.align.jit import helper, inlined
@@ -38,6 +39,7 @@ from allkin.align.simd import (
     store,
     window,
 )
+from allkin.align.tables import START_LANES, Tables
 
 TILE = 8
 LANES = VECTOR_BYTES // 2
@@ -88,6 +90,11 @@ class Sketch(NamedTuple):
             np.empty(2 * MAX_PIECES_PER_BAND, np.int64),
         )
 
+    def twin(self) -> Sketch:
+        """One that shares the working memory, but has its own scoring and profiles."""
+        profiles = aligned_empty(self.profiles.size, np.int16).reshape(2, -1)
+        return self._replace(matrix=self.matrix.copy(), profiles=profiles)
+
 
 @helper
 def width_of(columns: int) -> int:
@@ -101,6 +108,18 @@ def strips_of(rows: int, columns: int) -> tuple[int, int]:
     strips = -(-rows // TILE)
     stride = min(1 + strips * columns // STORED_CELLS, strips)
     return -(-strips // stride) * stride, stride
+
+
+@helper
+def set_distance(sketch: Sketch, tables: Tables, distance: float) -> None:
+    """Score as at the first opening lane that reaches `distance`, within OMA's starts."""
+    lane = trailing_zeros(START_LANES)
+    while START_LANES >> lane + 1 and tables.distances[tables.points[0, lane]] < distance:
+        lane += 1
+    for first in range(LETTERS):
+        for second in range(LETTERS):
+            score = tables.scores[0, first, second, lane] * (sketch.scale / tables.scale)
+            sketch.matrix[first, second] = np.rint(score) + sketch.extension
 
 
 @helper

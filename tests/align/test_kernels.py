@@ -20,7 +20,7 @@ from oracles import (
 )
 
 from allkin.align import seeds, sketch
-from allkin.align.first_pass import IntegerScoring, local_scores
+from allkin.align.first_pass import IntegerScoring
 from allkin.align.jit import kernel
 from allkin.align.scoring import FIRST_PASS_POINT, GAP_EXTENSION, GRID, nearest_grid_point
 from allkin.align.sequences import ALPHABET, UNKNOWN
@@ -54,18 +54,6 @@ def test_first_pass_scores_or_saturates(dtype, pairs, filler):
             expected = smith_waterman(a, b, table.matrix, -table.opening, -table.extension).max()
             assert scores[query, lane] == min(expected, table.ceiling)
             assert expected >= best_score(a, b) * table.scale
-
-
-@seeded(30)
-@given(PAIRS)
-def test_local_scores_widen_on_overflow(pair):
-    sequences = pack(pair)
-    score = local_scores(SCORING, sequences.slice(0, 1), sequences.slice(1, 2))[0, 0]
-    assert (
-        0
-        <= score - best_score(sequences[0], sequences[1]) + 1e-9
-        <= 0.002 * len("".join(pair)) + 1e-6
-    )
 
 
 def path_score(a, b, positions, point):

@@ -136,6 +136,26 @@ def test_only_low_complexity_is_biased():
     assert pairs[["kept", "biased"]].tolist() == [(True, True), (True, False)]
 
 
+def test_quick_rule_chains_runs_as_the_exact_one_does():
+    """At a short distance it pays to join runs by long gaps, and the longer span is kept."""
+    random = np.random.default_rng(6)
+
+    def run():
+        return "".join(random.choice(list("N" * 24 + "KDSIY"), random.integers(30, 70)))
+
+    def protein():
+        return "".join(random_protein(random, random.integers(60, 140)) + run() for _ in range(3))
+
+    sequences = pack(protein() for _ in range(50))
+    exact, quick = (
+        in_order(aligner(mode).align(sequences, *np.triu_indices(50, 1)).pairs)
+        for mode in (True, False)
+    )
+    assert exact["kept"].sum() > 1000
+    assert quick["kept"][exact["kept"]].mean() > 0.995
+    assert np.isclose(quick["score"], exact["score"], atol=0.1).mean() > 0.7
+
+
 def digest():
     sequences = mixed_sequences()
     found = [in_order(aligner(exact).search(sequences, None).pairs) for exact in (True, False)]
