@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from allkin.align.jit import is_cached, kernel
 from allkin.align.matrix import Matrix
-from allkin.align.pairs import PAIR, Found, PairRule
+from allkin.align.pairs import DECLINED, PAIR, USUAL_EFFORT, Effort, Found, PairRule
 from allkin.align.refine import Refiner
 from allkin.align.rule import COUNTERS, OVERFLOWED, Judge, Thresholds, apply_rule
 from allkin.align.scoring import GAP_EXTENSION, Scoring
@@ -61,13 +61,19 @@ class Aligner:
             log.info("Compiling the kernels for this CPU. This happens once, and takes a minute")
         self.search(Sequences.encode([b"ACDEFGHIKLMNPQRSTVWY" * 4] * 2), None)
 
-    def search(self, queries: Sequences, targets: Sequences | None) -> Found:
+    def search(
+        self, queries: Sequences, targets: Sequences | None, effort: Effort = USUAL_EFFORT
+    ) -> Found:
         """The pairs of a query and a target, or of two queries if there are no targets."""
         work: Counter[str] = Counter()
         if self._exact and self._screen:
             first, second = self._screen.candidates(queries, targets, work)
         else:
-            first, second, work["seed_hits"] = self._seeds.candidates(queries, targets)
+            marks = self._seeds.mark(queries, targets, effort.leniency)
+            work["seed_hits"] = marks.seed_hits
+            if marks.total > effort.most_candidates:
+                return Found(np.empty(0, PAIR), {**work, DECLINED: marks.total})
+            first, second = marks.positions()
         if targets is None:
             return self._align(queries, first, second, work)
         return self._align(queries.followed_by(targets), first, second + len(queries), work)

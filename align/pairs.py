@@ -42,6 +42,22 @@ class PairRule:
     min_span_fraction: float = 0.3
 
 
+@dataclass(frozen=True)
+class Effort:
+    """How far a seed search goes.
+
+    Its threshold is `leniency` points lower than usual. If it finds more than `most_candidates`, it
+    aligns none and only counts them, under DECLINED in its work.
+    """
+
+    leniency: int = 0
+    most_candidates: int = 2**62
+
+
+USUAL_EFFORT = Effort()
+DECLINED = "declined_candidates"
+
+
 @dataclass(frozen=True, eq=False)
 class Found:
     """The PAIR records of the pairs that passed the first pass, and counters of the work done."""

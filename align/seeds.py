@@ -70,6 +70,21 @@ class Buckets(NamedTuple):
     windows: NDArray[np.int32]  # the position at which each one starts, ascending in a bucket
 
 
+class Marks(NamedTuple):
+    bits: NDArray[np.int64]  # [query, target // 64]
+    seed_hits: int  # how many windows were scored
+
+    @property
+    def total(self) -> int:
+        return int(np.bitwise_count(self.bits.view(np.uint64)).sum())
+
+    def positions(self) -> NDArray[np.int32]:
+        """A row of queries and a row of targets."""
+        positions = np.empty((2, self.total), np.int32)
+        _list_marks(self.bits, positions)
+        return positions
+
+
 def _group_numbers(groups: str) -> NDArray[np.uint8]:
     """For each residue, the group that holds it."""
     numbers = np.full(len(ALPHABET), BLANK, np.uint8)
@@ -90,15 +105,11 @@ class SeedFilter:
         table = np.zeros((BLANK + 1, TABLE_BYTES))
         table[:TABLE_BYTES] = 10 * np.log10(weights @ odds @ weights.T)
         self._table = aligned_copy(np.rint(table * SCALE), np.int8)
-        self._least = max(round(window_score * SCALE), 1)
+        self._window_score = window_score
 
-    def candidates(
-        self, queries: Sequences, targets: Sequences | None
-    ) -> tuple[NDArray[np.int32], NDArray[np.int32], int]:
-        """The positions of the marked pairs, and the number of seed hits that were scored.
-
-        With no targets the queries are joined with each other, and each pair comes once.
-        """
+    def mark(self, queries: Sequences, targets: Sequences | None, leniency: int = 0) -> Marks:
+        """With no targets the queries are joined with each other, and each pair comes once."""
+        least = max(round((self._window_score - leniency) * SCALE), 1)
         groups = [queries] if targets is None else [queries, targets]
         sides = [self._lay_out(sequences) for sequences in groups]
         marks = np.zeros((len(queries), -(-len(groups[-1]) // 64)), np.int64)
@@ -110,9 +121,11 @@ class SeedFilter:
                 for side in sides
             ]
             query, target = ((sides[k], buckets[k]) for k in (0, -1))
-            hits += _join(query, target, targets is None, self._table, self._least, turned, marks)
-        first, second = _marked(marks, targets is None)
-        return first, second, hits
+            hits += _join(query, target, targets is None, self._table, least, turned, marks)
+        if targets is None:
+            own = np.arange(len(queries))
+            marks[own, own >> 6] &= ~(1 << (own & 63))
+        return Marks(marks, hits)
 
     def _lay_out(self, sequences: Sequences) -> Side:
         size = len(sequences.residues) + PAD * (len(sequences) + 2)
@@ -259,15 +272,11 @@ def _join(
 
 
 @kernel
-def _marked(marks: Any, within: bool) -> tuple[Any, Any]:
-    first, second = [np.int32(0) for _ in range(0)], [np.int32(0) for _ in range(0)]
+def _list_marks(marks: Any, positions: Any) -> None:
+    count = 0
     for row in range(marks.shape[0]):
         for word in range(marks.shape[1]):
             bits = marks[row, word]
             while bits:
-                column = 64 * word + trailing_zeros(bits)
-                bits &= bits - 1
-                if not within or column != row:
-                    first.append(np.int32(row))
-                    second.append(np.int32(column))
-    return np.array(first), np.array(second)
+                positions[0, count], positions[1, count] = row, 64 * word + trailing_zeros(bits)
+                bits, count = bits & bits - 1, count + 1

@@ -112,7 +112,10 @@ class Editor:
         project = self.project
         if project.draft.manifest.added:
             compute(
-                project, self.hire(), lambda at: self.monitor.report(at.stage, at.done, at.total)
+                project,
+                self.hire(),
+                self._memory,
+                lambda at: self.monitor.report(at.stage, at.done, at.total),
             )
         if dismiss:
             self.dismiss()

@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 
 from allkin.activity import counted, duration
 from allkin.align.sequences import UNKNOWN, Sequences
+from allkin.align.words import least_words, words_of
 from allkin.allocation import default_memory
 from allkin.summary import MOST_PAIR_ROWS
 
 # The share of all pairs that are homologous, among genomes that are not close.
 _DISTANT_SHARE = 7e-4
-_WORD = 8  # residues, which is one 64-bit number
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _RUN_MASK = (1 << 40) - 1  # five residues, each equal to the next
 _BATCH = 4096
 
@@ -76,16 +75,11 @@ def measure_workload(copies: Counter[bytes]) -> Workload:
 
 
 def _scan(letters: list[bytes]) -> tuple[NDArray[np.uint64], NDArray[np.bool_]]:
-    """Each sequence's least word in a scrambled order, and whether it has a run of one residue.
-
-    Two sequences have the same least word as often as they share words.
-    """
+    """Each sequence's least word, and whether it has a run of one residue."""
     packed = Sequences.encode(letters)
-    padded = packed.residues.tobytes() + bytes(_WORD)
-    words = np.ndarray(len(packed.residues), "<u8", padded, strides=1)
+    words = words_of(packed)
     runs = ((words ^ words >> 8) & _RUN_MASK == 0) & (packed.residues != UNKNOWN)
-    starts = packed.offsets[:-1]
-    return np.minimum.reduceat(words * _MIXER, starts), np.logical_or.reduceat(runs, starts)
+    return least_words(packed), np.logical_or.reduceat(runs, packed.offsets[:-1])
 
 
 def estimate_run(copies: Counter[bytes], threads: int) -> Estimate:

@@ -13,6 +13,7 @@ from allkin.allocation import default_memory
 from allkin.families.record import family_name
 from allkin.store.columns import Columns, cluster_columns, named, pair_columns, protein_columns
 from allkin.store.groups import concatenate
+from allkin.store.memberships import CLUSTER_ROW, all_cluster_rows
 from allkin.store.protein_pairs import homologs, protein_pairs
 from allkin.store.release import Release
 from allkin.summary import summarise
@@ -45,7 +46,8 @@ class Results:
         return named(self.release, pair_columns(self.release, pairs))
 
     def clusters(self) -> Columns:
-        return named(self.release, cluster_columns(self.release, self.release.cluster_rows()))
+        rows = concatenate(all_cluster_rows(self.release, default_memory()), CLUSTER_ROW)
+        return named(self.release, cluster_columns(self.release, rows))
 
     def families(self) -> Columns:
         family, proteins = self.release.family, self.release.protein_order

@@ -35,7 +35,7 @@ def write_results(release: Release, *, threads: int, memory: int) -> None:
         summary = summarise(release)
         with ThreadPoolExecutor(1) as pool:
             # These are mostly Python, and the pairs mostly kernels, so they can overlap.
-            others = pool.submit(_write_others, release, summary, draft)
+            others = pool.submit(_write_others, release, summary, draft, memory)
             if threads == 1:
                 others.result()
             _write_pairs(release, summary["counts"]["pairs"], draft / PAIRS, threads, memory)
@@ -62,9 +62,9 @@ def _write_pairs(release: Release, rows: int, path: Path, threads: int, memory: 
         )
 
 
-def _write_others(release: Release, summary: dict[str, Any], folder: Path) -> None:
-    write_clusters(release, folder / "clusters.tsv.gz")
+def _write_others(release: Release, summary: dict[str, Any], folder: Path, memory: int) -> None:
+    write_clusters(release, folder / "clusters.tsv.gz", memory)
     listing, missing = Listing.of_release(release), release.manifest.family_settings["missing"]
     family = release.family[listing.proteins["id"]]
     write_tables(folder, family, listing, release.family_changes, missing)
-    write_report(release, summary, folder / REPORT)
+    write_report(release, summary, folder / REPORT, memory)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from allkin.store.catalogue import StoredGenome
+from allkin.store.memberships import cluster_sizes
 from allkin.store.protein_pairs import count_protein_pairs
 from allkin.store.release import Release
 
@@ -40,8 +41,7 @@ def describe_genome(genome: StoredGenome) -> dict[str, Any]:
 
 def summarise(release: Release) -> dict[str, Any]:
     """`stages` is the work of the change that made this release."""
-    manifest, genomes, members = release.manifest, release.genomes, release.members()
-    live = release.copy_counts > 0
+    manifest, genomes = release.manifest, release.genomes
     return {
         "release": release.number,
         "created": manifest.created,
@@ -55,10 +55,8 @@ def summarise(release: Release) -> dict[str, Any]:
             "proteins": sum(genome.protein_count for genome in genomes),
             "excluded_proteins": sum(genome.excluded_count for genome in genomes),
             "residues": sum(genome.residues for genome in genomes),
-            "sequences": int(live.sum()),
-            "clusters": int(
-                np.count_nonzero(np.bincount(members["cluster"], live[members["sequence"]]))
-            ),
+            "sequences": int(np.count_nonzero(release.copy_counts)),
+            "clusters": int(np.count_nonzero(cluster_sizes(release))),
             **count_protein_pairs(release),
             **manifest.family_counts,
         },

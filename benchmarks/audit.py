@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from rig.timing import timed, warm_up
+from rig.timing import compile_kernels, timed
 from rig.trial import verdict
 
 from allkin.align.pairs import PAIR
@@ -82,7 +82,7 @@ def main() -> bool:
     parser.add_argument("--project", type=Path, help="a finished run of the data set")
     parser.add_argument("--run-seconds", type=float, help="its CPU time")
     arguments = parser.parse_args()
-    warm_up()
+    compile_kernels()
     if arguments.project and arguments.run_seconds:
         return check(arguments, arguments.project, arguments.run_seconds)
     with tempfile.TemporaryDirectory() as folder:

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from rig.timing import timed, warm_up
+from rig.timing import compile_kernels, timed
 from rig.trial import verdict
 
 import allkin
@@ -40,5 +40,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("proteomes", type=Path, nargs="+")
     folders = parser.parse_args().proteomes
-    warm_up()
+    compile_kernels()
     sys.exit(False in list(map(compare, folders)))

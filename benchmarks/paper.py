@@ -19,6 +19,7 @@ from rig.reference import agreement, numbered_pairs
 from rig.timing import compile_kernels, timed
 from rig.trial import verdict
 
+from allkin.store.memberships import cluster_count
 from allkin.store.release import Release
 
 VARIANTS = {
@@ -71,7 +72,7 @@ def main() -> bool:
         truth = found if name == "exhaustive" else truth
         shared = [f"{len(a & b) / len(b):.2%}" for a, b in zip(found, truth, strict=False)]
         clusters, shares = (
-            len(np.unique(release.members()["cluster"])),
+            cluster_count(release),
             agreement(release, reference),
         )
         cells = sum(stage.get("cells", 0) for stage in release.manifest.stages.values())

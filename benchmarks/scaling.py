@@ -15,6 +15,7 @@ from typing import Any
 
 from rig.trial import Trial, verdict
 
+from allkin.store.memberships import representatives
 from allkin.store.release import Release
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "proteomes"
@@ -68,8 +69,7 @@ def workers(folder: Path, data: Path) -> bool:
 def shards(folder: Path, data: Path) -> bool:
     one = local_run(folder / "one", data, shard_residues=10**12)
     release = Release.open(one.project)
-    members = release.members()
-    residues = int(release.lengths[members["sequence"][members["representative"]]].sum())
+    residues = int(release.lengths[representatives(release)["sequence"]].sum())
     met = True
     for what, plan in (
         ("64 shards", {"shard_residues": residues // 64}),

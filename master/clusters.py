@@ -11,21 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.align.jit import helper, kernel
-from allkin.store.groups import concatenate
 
 NONE = -1
-
-# `entrant` against one that may be a representative. The range is on `entrant`, from 1, inclusive.
-HIT = np.dtype(
-    [
-        ("entrant", "<i4"),
-        ("other", "<i4"),
-        ("start", "<i4"),
-        ("end", "<i4"),
-        ("other_span", "<i4"),
-        ("score", "<f4"),
-    ]
-)
 
 
 class Policy(NamedTuple):
@@ -46,23 +33,6 @@ class Seats(NamedTuple):
     cluster: NDArray[np.int32]  # [seat]
     taken: NDArray[np.int32]  # [cluster]: how many seats it has filled
     sizes: NDArray[np.int64]  # the numbers of seats and of clusters
-
-
-def hits_of(pairs: NDArray[np.void], rank: NDArray[np.int64], later: bool) -> NDArray[np.void]:
-    """Each pair as a hit of its later entrant, or of its earlier one."""
-    swap = (rank[pairs["first"]] < rank[pairs["second"]]) == later
-    hits = np.empty(len(pairs), HIT)
-    hits["score"] = pairs["score"]
-    for column, usual, swapped in (
-        ("entrant", "first", "second"),
-        ("other", "second", "first"),
-        ("start", "start1", "start2"),
-        ("end", "end1", "end2"),
-    ):
-        hits[column] = np.where(swap, pairs[swapped], pairs[usual])
-    spans = pairs["end1"] - pairs["start1"] + pairs["end2"] - pairs["start2"] + 1
-    hits["other_span"] = spans - (hits["end"] - hits["start"])
-    return hits
 
 
 class Clusters:
@@ -92,18 +62,17 @@ class Clusters:
     def is_representative(self) -> NDArray[np.bool_]:
         return self.seats.newest != NONE
 
-    def walk(self, entrants: NDArray[Any], hits: list[NDArray[np.void]]) -> NDArray[np.int64]:
+    def walk(self, entrants: NDArray[Any], hits: NDArray[np.void]) -> NDArray[np.int64]:
         """Place new entrants, given in order, by their hits on earlier ones.
 
         Returns rows of (cluster, entrant, whether it is a representative).
         """
-        return self._place(entrants, concatenate(hits, HIT), True)
+        return self._place(entrants, hits, True)
 
-    def join(self, hits: list[NDArray[np.void]]) -> NDArray[np.int64]:
+    def join(self, hits: NDArray[np.void]) -> NDArray[np.int64]:
         """Add entrants that are placed already to the clusters of the representatives they hit."""
-        joined = concatenate(hits, HIT)
-        entrants = np.unique(joined["entrant"])
-        return self._place(entrants[self._rank[entrants].argsort()], joined, False)
+        entrants = np.unique(hits["entrant"])
+        return self._place(entrants[self._rank[entrants].argsort()], hits, False)
 
     def _place(
         self, entrants: NDArray[Any], hits: NDArray[np.void], new: bool

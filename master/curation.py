@@ -20,7 +20,7 @@ def curated_thresholds(project: Project) -> NDArray[np.float64]:
 def found_curated_clusters(stage: Stage) -> None:
     """Store their members, if the project has no clusters yet."""
     project, draft = stage.project, stage.project.draft
-    if len(project.members()):
+    if draft.tables.rows["members"]:
         return
     rows: dict[tuple[int, int, int], bool] = {}
     for number, cluster in enumerate(read_curation(project.layout.curation)):

@@ -14,13 +14,13 @@ from allkin.store.project import Project
 
 def _assign(stage: Stage) -> None:
     found_curated_clusters(stage)
-    Assignment(stage.project).assign(stage)
+    Assignment(stage).assign()
 
 
 _STAGES: dict[str, Callable[[Stage], None]] = {
     "search": search_everything,
     "assign": _assign,
-    "look_back": lambda stage: Assignment(stage.project).look_back(stage),
+    "look_back": lambda stage: Assignment(stage).look_back(),
     "pair": lambda stage: Pairing(stage).inside_clusters(),
     "extend": lambda stage: Pairing(stage).through_homologs(),
 }
@@ -28,18 +28,18 @@ _STAGES: dict[str, Callable[[Stage], None]] = {
 _METHODS = {
     "fast": ("assign", "look_back", "pair", "extend"),
     "paper": ("assign", "pair"),
-    "exhaustive": (
-        "search",
-        "pair",
-    ),  # with no clusters, "pair" only aligns sequences to themselves
+    # With no clusters, "pair" only aligns sequences with themselves.
+    "exhaustive": ("search", "pair"),
 }
 
 
-def compute(project: Project, executor: Executor, progress: Callable[[Progress], None]) -> None:
+def compute(
+    project: Project, executor: Executor, memory: int, progress: Callable[[Progress], None]
+) -> None:
     """Do the alignment work of the project's open change, from its last checkpoint on."""
     project.rewind()  # an earlier call may have failed between checkpoints
     for name in _METHODS[project.settings.method]:
-        stage = Stage(name, project, executor, progress)
+        stage = Stage(name, project, executor, memory, progress)
         if not stage.finished:
             _STAGES[name](stage)
             stage.finish()

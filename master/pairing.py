@@ -12,6 +12,7 @@ from allkin.master.routes import Ids, Links, Reach, Route, keep_strongest, partn
 from allkin.master.stage import Stage
 from allkin.protocol.tasks import PairTask
 from allkin.store.groups import runs_up_to, take
+from allkin.store.memberships import cluster_count
 
 BRIDGES = 4  # how many of a sequence's best homologs lead on to further ones
 
@@ -37,12 +38,12 @@ class Pairing:
 
     def inside_clusters(self) -> None:
         """Test the pairs that have come to share a cluster, and each new sequence with itself."""
-        members = self._project.members()
         old = self._project.first_new_member
         rows = self._new.copy()
-        rows[members["sequence"][old:]] = True
-        routes = self._through_clusters(members), self._nowhere
-        self._test(rows, routes, self._through_clusters(members[:old]), self._known(), self._new)
+        for members in self._project.draft.scan_members(old):
+            rows[members["sequence"]] = True
+        routes = self._through_clusters(), self._nowhere
+        self._test(rows, routes, self._through_clusters(old), self._known(), self._new)
 
     def through_homologs(self) -> None:
         """Test each new sequence with the homologs of its best homologs, and the reverse."""
@@ -58,18 +59,28 @@ class Pairing:
         sources, bridges = np.nonzero(best >= 0)[0], best[best >= 0]
         known = self._known()
         routes = (self._links(sources, bridges), known), (known, self._links(bridges, sources))
-        tested = self._through_clusters(self._project.members())
+        tested = self._through_clusters()
         self._test(self._new, routes, tested, known, np.zeros_like(self._new))
 
     def _links(self, sources: NDArray[np.integer], targets: NDArray[np.integer]) -> Links:
-        # There are at most as many clusters as proteins, which may outnumber the sequences.
-        nodes = max(len(self._sequences), int(sources.max(initial=0)) + 1)
-        return Links.gather(lambda: [(sources, targets)], nodes, self._project.scratch)
+        return Links.gather(
+            lambda: [(sources, targets)], len(self._sequences), self._project.scratch
+        )
 
-    def _through_clusters(self, members: NDArray[np.void]) -> Route:
-        members = take(members, self._alive[members["sequence"]])
-        sequences, clusters = members["sequence"], members["cluster"]
-        return self._links(sequences, clusters), self._links(clusters, sequences)
+    def _through_clusters(self, stop: int | None = None) -> Route:
+        """By the rows of members up to `stop`."""
+        draft = self._project.draft
+
+        def chunks(source: str, target: str) -> Iterator[tuple[Ids, Ids]]:
+            for members in draft.scan_members(stop=stop):
+                members = take(members, self._alive[members["sequence"]])
+                yield members[source], members[target]
+
+        clusters, scratch = cluster_count(draft), self._project.scratch
+        return (
+            Links.gather(partial(chunks, "sequence", "cluster"), len(self._sequences), scratch),
+            Links.gather(partial(chunks, "cluster", "sequence"), clusters, scratch),
+        )
 
     def _known(self) -> Links:
         def chunks() -> Iterator[tuple[Ids, Ids]]:

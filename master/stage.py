@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -12,9 +13,11 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
+from allkin.align.pairs import DECLINED, Found
+from allkin.master import tiles
 from allkin.master.executor import Executor
 from allkin.master.progress import Progress
-from allkin.protocol.tasks import Task
+from allkin.protocol.tasks import SearchTask, Task
 from allkin.store.project import Project
 
 CHECKPOINT_SECONDS = 5.0
@@ -25,13 +28,19 @@ log = structlog.get_logger()
 class Stage:
     """Picks up where the project's last checkpoint left this stage.
 
-    `notes` is the stage's own JSON state, and is saved with each checkpoint.
+    `notes` is the stage's own JSON state, and is saved with each checkpoint. `memory` is in bytes.
     """
 
     def __init__(
-        self, name: str, project: Project, executor: Executor, report: Callable[[Progress], None]
+        self,
+        name: str,
+        project: Project,
+        executor: Executor,
+        memory: int,
+        report: Callable[[Progress], None],
     ) -> None:
         self.name, self.project, self.executor, self._report = name, project, executor, report
+        self.memory = memory
         self._state = deepcopy(project.state)
         self.figures: Any = Counter(self._state.setdefault("stages", {}).get(name, {}))
         self.notes: dict[str, Any] = self._state.setdefault("notes", {}).setdefault(name, {})
@@ -46,13 +55,21 @@ class Stage:
         self.notes["cells"] = self.notes.get("cells", 0) + cells
         self._report(Progress(self.name, min(self.notes["cells"], self._total), self._total))
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, NDArray[np.void]]]:
-        """Yield each task with its pairs."""
+    def run(self, tasks: Iterable[Task]) -> Iterator[NDArray[np.void]]:
+        """Yield the tasks' pairs, in parts."""
         for task, found in self.executor.run(tasks):
-            self.figures.update(found.work, tasks=1, pairs=len(found.pairs))
-            self.figures["cells"] += sum(n for key, n in found.work.items() if "_cells" in key)
+            yield from self._pairs_of(task, found)
+
+    def _pairs_of(self, task: Task, found: Found) -> Iterator[NDArray[np.void]]:
+        """A search that was declined for its many candidates is done in smaller ones."""
+        self.figures.update(found.work, tasks=1, pairs=len(found.pairs))
+        self.figures["cells"] += sum(n for key, n in found.work.items() if "_cells" in key)
+        if isinstance(task, SearchTask) and DECLINED in found.work:
+            excess = found.work[DECLINED] / task.effort.most_candidates
+            yield from self.run(tiles.split(task, math.ceil(math.sqrt(2 * excess))))
+        else:
             self.advance(task.cells)
-            yield task, found.pairs
+            yield found.pairs
 
     def run_resumably(self, plan: Iterable[Callable[[], Task]]) -> Iterator[NDArray[np.void]]:
         """Run the tasks of a plan that no checkpoint lists as done, and yield their pairs.
@@ -71,8 +88,8 @@ class Stage:
                     numbers[task] = number
                     yield task
 
-        for task, pairs in self.run(pending()):
-            yield pairs
+        for task, found in self.executor.run(pending()):
+            yield from self._pairs_of(task, found)
             done.add(numbers.pop(task))
             while below in done:
                 done.remove(below)

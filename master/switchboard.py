@@ -232,7 +232,8 @@ class Switchboard:
     def _order(self, member: Member, job: Job) -> messages.Search | messages.Align:
         if isinstance(job.task, PairTask):
             return messages.Align.of(job.ticket, job.task)
-        return messages.Search(job.ticket, [self._refer(member, span) for span in _spans(job)])
+        spans = [self._refer(member, span) for span in _spans(job)]
+        return messages.Search(job.ticket, spans, job.task.effort)
 
     def _refer(self, member: Member, span: Span) -> messages.Reference:
         place = span.block.name, span.start, span.stop

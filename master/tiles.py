@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import combinations, pairwise
+from itertools import chain, combinations, pairwise, product
 
 import numpy as np
 from numpy.typing import NDArray
 
+from allkin.align.pairs import USUAL_EFFORT, Effort
 from allkin.align.sequences import Sequences, cells_between
 from allkin.protocol.tasks import Block, SearchTask, Span
 from allkin.store.groups import runs_up_to
@@ -23,12 +24,22 @@ LEAST_WEIGHT = 200
 SEED_SIDES = 150_000, SHARD_RESIDUES
 EXACT_SIDES = 20_000, 250_000
 
+# The bounds of `most_candidates`. The upper one is for workers, whose memory is not known.
+CANDIDATES = 200_000, 4_000_000
+_BYTES_PER_CANDIDATE = 500  # if it passes: its record, as sent and as received, and its hits
+
 
 def tile_side(cells: float, slots: int, exact: bool) -> int:
     """The side at which a search of this many cells keeps the slots busy to its end."""
     least, greatest = EXACT_SIDES if exact else SEED_SIDES
     tasks = 1 if slots == 1 else 3 * slots
     return int(min(max(math.sqrt(2 * cells / tasks), least), greatest))
+
+
+def most_candidates(memory: int, slots: int) -> int:
+    """How many pairs one search may align, so that all slots' results fit in `memory` bytes."""
+    least, greatest = CANDIDATES
+    return min(max(memory // slots // _BYTES_PER_CANDIDATE, least), greatest)
 
 
 def shard_runs(lengths: NDArray[np.int64]) -> Iterator[slice]:
@@ -41,17 +52,35 @@ def spans(whole: Span, side: int) -> list[Span]:
     weights = np.maximum(whole.sequences.lengths, LEAST_WEIGHT).cumsum()
     total = int(weights[-1]) if len(weights) else 0
     cuts = np.linspace(0, total, -(-total // side) + 1)
-    borders = (whole.start + weights.searchsorted(cuts, "right")).tolist()
-    return [Span(whole.block, start, stop) for start, stop in pairwise(borders) if start < stop]
+    return _between(whole.block, whole.start + weights.searchsorted(cuts, "right"))
+
+
+def _between(block: Block, borders: NDArray[np.int64]) -> list[Span]:
+    return [Span(block, start, stop) for start, stop in pairwise(borders.tolist()) if start < stop]
 
 
 def _all_of(block: Block) -> Span:
     return Span(block, 0, len(block.sequences))
 
 
-def search(queries: Span, targets: Span | None) -> SearchTask:
+def search(queries: Span, targets: Span | None, effort: Effort = USUAL_EFFORT) -> SearchTask:
     others = None if targets is None else targets.sequences
-    return SearchTask(queries, targets, cells_between(queries.sequences, others))
+    return SearchTask(queries, targets, cells_between(queries.sequences, others), effort)
+
+
+def split(task: SearchTask, parts: int) -> Iterator[SearchTask]:
+    """The same search, with each side cut into this many."""
+
+    def cut(span: Span) -> list[Span]:
+        return _between(span.block, np.linspace(span.start, span.stop, parts + 1, dtype=np.int64))
+
+    rows = cut(task.queries)
+    sides: Iterable[tuple[Span, Span | None]]
+    if task.targets:
+        sides = product(rows, cut(task.targets))
+    else:
+        sides = chain(combinations(rows, 2), product(rows, [None]))
+    return (search(*pair, task.effort) for pair in sides)
 
 
 def across(queries: Block, shards: list[Block], side: int) -> Iterator[partial[SearchTask]]:

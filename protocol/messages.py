@@ -10,12 +10,12 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from allkin.align.pairs import PAIR, PairRule
+from allkin.align.pairs import PAIR, USUAL_EFFORT, Effort, PairRule
 from allkin.align.sequences import Sequences
 from allkin.protocol.limits import LIMIT_TO_MASTER
 from allkin.protocol.tasks import PairTask
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 RELEASE = version("allkin")
 HEARTBEAT_SECONDS = 1.0
 LOCAL_WORKER = "local"  # the name of every worker in the master's own process
@@ -114,6 +114,7 @@ class Reference:
 class Search:
     ticket: int
     spans: list[Reference]  # the queries, then the targets if there are any
+    effort: Effort = USUAL_EFFORT
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from allkin.align.pairs import USUAL_EFFORT, Effort
 from allkin.align.sequences import Sequences
 
 
@@ -51,6 +52,7 @@ class SearchTask:
     queries: Span
     targets: Span | None
     cells: int
+    effort: Effort = USUAL_EFFORT
 
 
 @dataclass(frozen=True, eq=False)

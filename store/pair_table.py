@@ -13,7 +13,8 @@ from allkin.align.pairs import PAIR
 from allkin.align.sequences import offsets_of
 from allkin.store.columns import cluster_columns, pair_columns
 from allkin.store.groups import concatenate
-from allkin.store.release import CLUSTER_ROW, Release
+from allkin.store.memberships import CLUSTER_ROW, all_cluster_rows
+from allkin.store.release import Release
 from allkin.store.text_rows import LABEL, SIGNIFICANT, format_rows
 
 # Each block of rows is compressed alone, so threads share the work and the bytes stay the same.
@@ -29,8 +30,10 @@ def write_pairs(
     _write(release, pair_columns, PAIR, chunks, path, threads)
 
 
-def write_clusters(release: Release, path: Path) -> None:
-    _write(release, cluster_columns, CLUSTER_ROW, [release.cluster_rows()], path, threads=1)
+def write_clusters(release: Release, path: Path, memory: int) -> None:
+    _write(
+        release, cluster_columns, CLUSTER_ROW, all_cluster_rows(release, memory), path, threads=1
+    )
 
 
 def _write(

@@ -163,9 +163,6 @@ class Project:
     def first_new_member(self) -> int:
         return self.release.tables.rows["members"]
 
-    def members(self) -> NDArray[np.void]:
-        return self.draft.members()
-
     def add_members(self, rows: NDArray[np.void]) -> None:
         self._tables.append("members", rows)
 
@@ -194,7 +191,7 @@ class Project:
     def scan_pairs(
         self, columns: Sequence[str], mark: int | None = None
     ) -> Iterator[NDArray[np.void]]:
-        return (chunk[list(columns)] for chunk in self.draft.tables.scan("pairs", mark))
+        return (chunk[list(columns)] for chunk in self.draft.tables.scan("pairs", stop=mark))
 
     # The end of a change
 

@@ -17,15 +17,14 @@ from allkin.align.sequences import Sequences, offsets_of, spell
 from allkin.store import catalogue
 from allkin.store.catalogue import Details, StoredGenome
 from allkin.store.genome import Genome
-from allkin.store.groups import Groups, concatenate, take
+from allkin.store.groups import Groups, take
 from allkin.store.layout import Layout, NotFound
 from allkin.store.manifest import Manifest
 from allkin.store.pair_index import PairIndex
 from allkin.store.settings import Settings
-from allkin.store.tables import MEMBER, Tables
+from allkin.store.tables import Tables
 
 LIVE_PROTEIN = np.dtype([("id", "<i4"), ("genome", "<i4"), ("sequence", "<i4")])
-CLUSTER_ROW = np.dtype([("cluster", "<i4"), ("protein", "<i4"), ("representative", "?")])
 
 
 def turn(pairs: NDArray[np.void], where: NDArray[np.bool_] | np.bool_) -> None:
@@ -235,28 +234,9 @@ class Release:
 
     # Clusters, pairs and families
 
-    def members(self) -> NDArray[np.void]:
+    def scan_members(self, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.void]]:
         """MEMBER rows in the order in which they were added, dead sequences too."""
-        return self.tables.read("members")
-
-    def cluster_rows(self) -> NDArray[np.void]:
-        """The live proteins of each cluster, sorted by cluster and then as in `protein_order`.
-
-        Where a sequence represents a cluster, its oldest live copy is the representative.
-        """
-        members = self.members()
-        named = take(members, members["protein"] >= 0)
-        named = take(named, self.protein_ranks[named["protein"]] >= 0)
-        shared = take(members, members["protein"] < 0)
-        positions, proteins = self.proteins_by_sequence.join(shared["sequence"])
-        copies = shared.take(positions)
-        copies["protein"] = proteins
-        copies["representative"] &= np.diff(positions, prepend=-1) > 0
-        every = concatenate((named, copies), MEMBER)
-        keys = every["cluster"].astype(np.int64) << 32 | self.protein_ranks[every["protein"]]
-        return every.take(keys.argsort())[["cluster", "protein", "representative"]].astype(
-            CLUSTER_ROW
-        )
+        return self.tables.scan("members", start, stop)
 
     def scan_pairs(self, columns: Sequence[str] | None = None) -> Iterator[NDArray[np.void]]:
         """PAIR rows between sequences, dead ones too. Their order differs from run to run."""

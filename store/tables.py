@@ -72,11 +72,11 @@ class Tables:
         offset = start * TABLES[name].itemsize
         return np.fromfile(self.layout.table(name), TABLES[name], count, offset=offset)
 
-    def scan(self, name: str, stop: int | None = None) -> Iterator[NDArray]:
+    def scan(self, name: str, start: int = 0, stop: int | None = None) -> Iterator[NDArray]:
         """In chunks. Unlike a mapped file's, their pages do not pile up in the process."""
         stop = self.rows[name] if stop is None else stop
-        for start in range(0, stop, SCAN_ROWS):
-            yield self.read(name, start, min(start + SCAN_ROWS, stop))
+        for first in range(start, stop, SCAN_ROWS):
+            yield self.read(name, first, min(first + SCAN_ROWS, stop))
 
     def map_bytes(self, name: str) -> mmap.mmap | bytes:
         if not self.rows[name]:

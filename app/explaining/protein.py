@@ -9,6 +9,7 @@ from allkin.activity import counted
 from allkin.families.record import family_name
 from allkin.store.columns import named, pair_columns
 from allkin.store.groups import take
+from allkin.store.memberships import cluster_rows, select_members
 from allkin.store.protein_pairs import homologs
 from allkin.store.release import Release
 
@@ -82,8 +83,8 @@ def _rest(rows: list) -> list[str]:
 
 def describe(release: Release, protein: int) -> Protein:
     sequence = release.protein_table["sequence"][protein]
-    members = release.members()
-    its = (members["sequence"] == sequence) & np.isin(members["protein"], (-1, protein))
+    members = select_members(release, lambda rows: rows["sequence"] == sequence)
+    its = np.isin(members["protein"], (-1, protein))
     return Protein(
         release.genome_of(protein).name,
         release.protein_names([protein])[0],
@@ -112,8 +113,8 @@ def explain_protein(release: Release, protein: int) -> ProteinExplanation:
 
 
 def _clusters(release: Release, numbers: list[int]) -> list[Cluster]:
-    every = release.cluster_rows()
-    every = take(every, np.isin(every["cluster"], numbers))
+    members = select_members(release, lambda rows: np.isin(rows["cluster"], numbers))
+    every = cluster_rows(release, members)
     clusters = []
     for number in numbers:
         rows = take(every, every["cluster"] == number)

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.store.groups import take
 from allkin.store.manifest import Manifest
+from allkin.store.memberships import cluster_count, representatives, whole_clusters
 from allkin.store.protein_pairs import protein_pair_counts
 from allkin.store.release import Release
 
@@ -62,15 +62,17 @@ class PairHistograms:
 class Clusters:
     """Counted in distinct, live sequences."""
 
-    def __init__(self, release: Release) -> None:
+    def __init__(self, release: Release, memory: int) -> None:
         self._live = release.copy_counts > 0
-        members = release.members()
-        # `paper` has a row for each copy of a sequence.
-        keys = _distinct(members["cluster"].astype(np.int64) << 32 | members["sequence"])
-        keys = keys[self._live[keys & 0xFFFFFFFF]]
-        self.sizes = np.bincount(keys >> 32)
-        self.per_sequence = np.bincount(keys & 0xFFFFFFFF)
-        self._representatives = take(members, members["representative"])
+        self.sizes = np.zeros(cluster_count(release), np.int64)
+        self.per_sequence = np.zeros(len(self._live), np.int64)
+        for members in whole_clusters(release, memory):
+            # `paper` has a row for each copy of a sequence.
+            keys = _distinct(members["cluster"].astype(np.int64) << 32 | members["sequence"])
+            keys = keys[self._live[keys & 0xFFFFFFFF]]
+            np.add.at(self.sizes, keys >> 32, 1)
+            np.add.at(self.per_sequence, keys & 0xFFFFFFFF, 1)
+        self._representatives = representatives(release)
 
     def growth(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Numbers of sequences, in the order of their arrival, and of the clusters they founded."""

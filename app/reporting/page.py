@@ -9,6 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from allkin.activity import counted
+from allkin.allocation import default_memory
 from allkin.auditing.record import Audit
 from allkin.formats.fasta import GAPS, ODD_LETTERS
 from allkin.outputs import EXPORTS, REPORT, drafting
@@ -33,11 +34,11 @@ def report(folder: AnyPath, output: AnyPath | None = None, *, release: int | Non
     else:
         path = source.folder / EXPORTS / f"report-{source.number}.html"
     with drafting(path, source.layout) as draft:
-        write_report(source, summarise(source), draft)
+        write_report(source, summarise(source), draft, default_memory())
     return path
 
 
-def write_report(release: Release, summary: dict[str, Any], path: Path) -> None:
+def write_report(release: Release, summary: dict[str, Any], path: Path, memory: int) -> None:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -53,7 +54,9 @@ def write_report(release: Release, summary: dict[str, Any], path: Path) -> None:
         exhaustive_cells=figures.exhaustive_cells(release),
         audit=audit,
         heat_map_genomes=_HEAT_MAP_GENOMES,
-        chart=_pair_charts(release, audit) | _cluster_charts(release) | _family_charts(presence),
+        chart=_pair_charts(release, audit)
+        | _cluster_charts(figures.Clusters(release, memory))
+        | _family_charts(presence),
     )
     # A folder's name need not be valid UTF-8.
     path.write_bytes(page.encode(errors="replace"))
@@ -75,8 +78,7 @@ def _pair_charts(release: Release, audit: Audit | None) -> dict[str, Markup]:
     }
 
 
-def _cluster_charts(release: Release) -> dict[str, Markup]:
-    clusters = figures.Clusters(release)
+def _cluster_charts(clusters: figures.Clusters) -> dict[str, Markup]:
     if not clusters.sizes.any():
         return {}
     sequences, founded = clusters.growth()

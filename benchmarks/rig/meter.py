@@ -30,12 +30,12 @@ from rig.trial import until
 log = structlog.get_logger()
 
 
-def task_key(sequences: Any, *rest: Any) -> bytes:
+def task_key(sequences: Any, others: Any, last: Any = None) -> bytes:
     """Of the arguments of a search or of a list of pairs, whose order varies from run to run."""
-    if len(rest) == 2:
-        first, second = (sequences.ids[side].astype(np.int64) for side in rest)
+    if isinstance(last, np.ndarray):
+        first, second = (sequences.ids[side].astype(np.int64) for side in (others, last))
         return hashlib.sha256(np.sort(first << 32 | second)).digest()
-    blocks = [part.ids.tobytes() for part in (sequences, *rest) if part is not None]
+    blocks = [part.ids.tobytes() for part in (sequences, others) if part is not None]
     return hashlib.sha256(b"|".join(blocks)).digest()
 
 

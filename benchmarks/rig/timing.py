@@ -18,13 +18,6 @@ class Timed:
     wall_seconds: float
 
 
-def warm_up() -> None:
-    """Compile the kernels, so that no timing includes that."""
-    with tempfile.TemporaryDirectory() as folder:
-        timed("run", Path(__file__).parents[2] / "examples" / "proteomes", "-o", folder)
-        timed("audit", folder, "--sample", 10)
-
-
 def timed(*arguments: object) -> Timed:
     return timed_program([sys.executable, "-m", "allkin", *map(str, arguments), "--quiet"])
 
@@ -47,3 +40,4 @@ def compile_kernels() -> None:
     """Run the example, so that what is timed next finds its kernels in the cache."""
     with tempfile.TemporaryDirectory() as project:
         timed("run", Path(__file__).parents[2] / "examples" / "proteomes", "-o", project)
+        timed("audit", project, "--sample", 10)

@@ -146,7 +146,7 @@ def seeds_mark(seed_filter, a, b):
             run = 0
             for column in range(seeds.WINDOW if left == right else 0):
                 run = min(max(run + gain(i - lead + column, j - lead + column), 0), 255)
-                if column % 2 and run >= seed_filter._least + handicap:
+                if column % 2 and run >= round(seeds.WINDOW_SCORE * seeds.SCALE) + handicap:
                     return True
     return False
 
@@ -158,15 +158,15 @@ def test_seeds_mark_what_a_plain_search_does(pairs, others):
     seed_filter = seeds.SeedFilter(SCORING, seeds.WINDOW_SCORE)
     everything = itertools.product(range(len(texts)), repeat=2)
     expected = {(i, j) for i, j in everything if seeds_mark(seed_filter, texts[i], texts[j])}
-    across = seed_filter.candidates(pack(texts), pack(texts))
-    within = seed_filter.candidates(pack(texts), None)
-    assert set(zip(*across[:2], strict=True)) == expected
-    assert sorted(zip(*within[:2], strict=True)) == sorted((i, j) for i, j in expected if i > j)
+    across = seed_filter.mark(pack(texts), pack(texts)).positions()
+    within = seed_filter.mark(pack(texts), None).positions()
+    assert set(zip(*across, strict=True)) == expected
+    assert sorted(zip(*within, strict=True)) == sorted((i, j) for i, j in expected if i > j)
 
 
 def test_seeds_fill_several_vectors_in_one_bucket():
     random = np.random.default_rng(1)
     ancestor = random_protein(random, 60)
     family = pack(mutate(random, ancestor, 0.03, gap_rate=0) for _ in range(150))
-    first, second, _ = seeds.SeedFilter(SCORING, seeds.WINDOW_SCORE).candidates(family, None)
+    first, second = seeds.SeedFilter(SCORING, seeds.WINDOW_SCORE).mark(family, None).positions()
     assert sorted(zip(second, first, strict=True)) == list(itertools.combinations(range(150), 2))

@@ -100,7 +100,7 @@ def test_family_figures_equal_plain_enumeration(project):
 
 
 def test_cluster_figures(lossy_project):
-    clusters = figures.Clusters(Release.open(lossy_project))
+    clusters = figures.Clusters(Release.open(lossy_project), memory=1)
     assert sorted(clusters.sizes[clusters.sizes > 0]) == [1, 1, 2]
     assert set(zip(*clusters.growth(), strict=True)) == {(0, 0), (1, 1), (2, 1), (3, 2), (4, 3)}
 

@@ -12,6 +12,7 @@ import allkin
 from allkin.align.errors import AllkinError
 from allkin.changes import Editor
 from allkin.formats.inputs import read_genomes
+from allkin.master.leniency import MOST_POINTS, leniency
 from allkin.staffing import Staffing
 
 
@@ -113,7 +114,7 @@ def test_fast_finds_the_exhaustive_pairs_once(paths, all_pairs, tmp_path, batch_
 
 
 def test_fast_recovers_pairs_that_the_seeds_miss(paths, all_pairs, tmp_path, monkeypatch):
-    monkeypatch.setattr("allkin.align.aligner.WINDOW_SCORE", 84.0)
+    monkeypatch.setattr("allkin.align.aligner.WINDOW_SCORE", 84.0 + MOST_POINTS)
     stages = allkin.run(paths, tmp_path, batch_residues=400).release.manifest.stages
     assert all(stages[name]["pairs"] for name in ("assign", "look_back", "pair", "extend"))
     clusters = [members for _, members in clusters_of(tmp_path)]
@@ -130,6 +131,26 @@ def test_tiles_do_not_change_the_bytes(paths, tmp_path, monkeypatch):
     monkeypatch.setattr("allkin.master.routes.IN_MEMORY_LINKS", 50)
     allkin.run(paths, tmp_path / "tiled", batch_residues=2000, workers=3)
     assert result_bytes(tmp_path / "tiled") == result_bytes(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("method", ["fast", "paper"])
+def test_scarce_memory_does_not_change_the_bytes(paths, tmp_path, monkeypatch, method):
+    options = {"method": method, "batch_residues": 2000}
+    allkin.run(paths, tmp_path / "ample", **options)
+    monkeypatch.setattr("allkin.master.tiles.CANDIDATES", (5, 100))
+    monkeypatch.setattr("allkin.store.tables.SCAN_ROWS", 16)
+    stages = allkin.run(paths, tmp_path / "scarce", memory=3000, **options).release.manifest.stages
+    assert result_bytes(tmp_path / "scarce") == result_bytes(tmp_path / "ample")
+    if method == "fast":
+        assert all(stages[name]["declined_candidates"] for name in ("assign", "look_back"))
+
+
+def test_leniency_follows_variety_and_not_size(monkeypatch):
+    monkeypatch.setattr("allkin.master.leniency.AMPLE_VARIETY", 58_000)
+    random = np.random.default_rng(8)
+    diverse = [random_protein(random, 300) for _ in range(200)]
+    strains = [mutate(random, text, 0.001, gap_rate=0) for text in diverse[:20] * 10]
+    assert [leniency(pack(texts)) for texts in (diverse, diverse[:100], strains)] == [0, 6, 10]
 
 
 def test_a_failed_change_can_be_finished_in_the_same_process(paths, all_pairs, tmp_path):

@@ -22,7 +22,7 @@ class Toy:
     def warm_up(self):
         pass
 
-    def search(self, queries, targets):
+    def search(self, queries, targets, effort=None):
         targets = queries if targets is None else targets
         first, second = np.indices((len(queries), len(targets))).reshape(2, -1)
         return self._pairs(queries, first, targets, second)

@@ -15,6 +15,7 @@ from allkin.align.errors import AllkinError
 from allkin.align.pairs import PAIR
 from allkin.store import lock, pair_index, pair_table, protein_pairs, tables
 from allkin.store.genome import Genome
+from allkin.store.memberships import all_cluster_rows
 from allkin.store.project import MEMBER, Project
 from allkin.store.release import Release
 from allkin.store.text_rows import SIGNIFICANT, format_rows
@@ -202,7 +203,7 @@ def test_a_removed_representative_appears_in_no_cluster(tmp_path):
         members = [(0, 0, -1, True), (0, 1, -1, False), (1, 1, -1, True), (2, 0, 0, True)]
         project.add_members(np.array(members, MEMBER))
         project.commit()
-        rows = change(project, remove=["a"]).cluster_rows()
+        rows = np.concatenate(list(all_cluster_rows(change(project, remove=["a"]), memory=1)))
     assert rows.tolist() == [(0, 1, False), (0, 2, False), (1, 1, True), (1, 2, False)]
 
 
