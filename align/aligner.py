@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,6 +13,8 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
+from allkin.align.crew import Crew
+from allkin.align.groups import concatenate
 from allkin.align.jit import is_cached, kernel
 from allkin.align.matrix import Matrix
 from allkin.align.pairs import DECLINED, PAIR, USUAL_EFFORT, Effort, Found, PairRule
@@ -29,6 +33,8 @@ SKETCH_SCALE = 5 / -GAP_EXTENSION  # makes the extension a whole number
 COARSER = 5
 # The scores that a thread keeps for traceback: 64 bytes each.
 STORED_VECTORS = 1 << 19
+# The pairs that one thread aligns at a time: about 50 ms of work, and less towards a task's end.
+RUN_PAIRS = 64, 4096
 
 log = structlog.get_logger()
 
@@ -41,10 +47,19 @@ class Alignment:
 
 
 class Aligner:
-    """Safe to call from several threads. An `exact` one takes no shortcut."""
+    """Safe to call from several threads. An `exact` one takes no shortcut.
+
+    While it has fewer calls than `threads`, they spread their alignments over the rest.
+    """
 
     def __init__(
-        self, scoring: Scoring, rule: PairRule, *, exact: bool, engine: str = "numba"
+        self,
+        scoring: Scoring,
+        rule: PairRule,
+        *,
+        exact: bool,
+        engine: str = "numba",
+        threads: int = 1,
     ) -> None:
         self._scoring, self._rule, self._exact = scoring, rule, exact
         # Rounding in the refinement can lift a score a little above the true one.
@@ -53,6 +68,7 @@ class Aligner:
         self._screen = SCREENS[engine](scoring, threshold) if wanted else None
         strictness = min(rule.min_score / PairRule.min_score, 1)
         self._seeds = SeedFilter(scoring, WINDOW_SCORE * strictness)
+        self._crew = Crew(threads)
         self._tables = cache(lambda divisor: Tables.build(scoring, MATRIX_SCALE / divisor))
 
     def warm_up(self) -> None:
@@ -65,6 +81,10 @@ class Aligner:
         self, queries: Sequences, targets: Sequences | None, effort: Effort = USUAL_EFFORT
     ) -> Found:
         """The pairs of a query and a target, or of two queries if there are no targets."""
+        with self._crew.working():
+            return self._search(queries, targets, effort)
+
+    def _search(self, queries: Sequences, targets: Sequences | None, effort: Effort) -> Found:
         work: Counter[str] = Counter()
         if self._exact and self._screen:
             first, second = self._screen.candidates(queries, targets, work)
@@ -80,7 +100,8 @@ class Aligner:
 
     def align(self, sequences: Sequences, first: Positions, second: Positions) -> Found:
         """Those of the listed pairs of positions that pass the first pass."""
-        return self._align(sequences, first, second, Counter())
+        with self._crew.working():
+            return self._align(sequences, first, second, Counter())
 
     def explain(self, a: NDArray[np.uint8], b: NDArray[np.uint8]) -> Alignment:
         """The alignment of two sequences, however low it scores."""
@@ -88,9 +109,10 @@ class Aligner:
             np.arange(2, dtype=np.int32), offsets_of([len(a), len(b)]), np.concatenate((a, b))
         )
         first, second = _orient(sequences, *np.arange(2, dtype=np.int32)[:, None])
-        pairs, judge = self._apply_rule(sequences, first, second, 0.0, Counter())
+        judges = self._judges(sequences, first, second, 0.0)
+        found, judge = _apply_rule(judges, sequences, first, second)
         score, segments = judge.last
-        pair = np.append(pairs, np.zeros(1, PAIR))[0]
+        pair = np.append(found.pairs, np.zeros(1, PAIR))[0]
         pair["first"], pair["second"] = first[0], second[0]
         positions = _columns(judge.refiner.path[:segments][::-1])
         first_pass_score = score / judge.refiner.tables.scale
@@ -104,30 +126,32 @@ class Aligner:
         if self._screen:
             passed = self._screen.passes(sequences, first, second, work)
             first, second = first[passed], second[passed]
-        pairs, _ = self._apply_rule(sequences, first, second, self._rule.first_pass_score, work)
+        judges = self._judges(sequences, first, second, self._rule.first_pass_score)
+        parts = self._crew.map(
+            lambda run: _apply_rule(judges, sequences, first[run], second[run])[0],
+            _shrinking_runs(len(first), self._crew.threads),
+        )
+        for part in parts:
+            work.update(part.work)
+        pairs = concatenate((part.pairs for part in parts), PAIR)
         for side in ("first", "second"):
             pairs[side] = sequences.ids[pairs[side]]
         return Found(pairs, dict(work))
 
-    def _apply_rule(
-        self,
-        sequences: Sequences,
-        first: Positions,
-        second: Positions,
-        floor: float,
-        work: Counter[str],
-    ) -> tuple[NDArray[np.void], Judge]:
-        pairs, passed, divisor = np.empty(len(first), PAIR), 0, 1
-        packed = sequences.residues, sequences.offsets
-        while True:
-            rows, columns = (int(sequences.lengths[k].max(initial=0)) for k in (first, second))
-            judge, outcomes = self._judge(rows, columns, floor, divisor), np.empty(len(first), "u1")
-            passed += apply_rule(judge, packed, first, second, pairs[passed:], outcomes)
-            work.update(dict(zip(COUNTERS, judge.counters.tolist(), strict=True)))
-            again = outcomes == OVERFLOWED
-            if not again.any():
-                return pairs[:passed], judge
-            first, second, divisor = first[again], second[again], divisor * COARSER
+    def _judges(
+        self, sequences: Sequences, first: Positions, second: Positions, floor: float
+    ) -> Callable[[int], Judge]:
+        """The calling thread's working memory for these pairs, with scores under some divisor."""
+        rows, columns = (int(sequences.lengths[k].max(initial=0)) for k in (first, second))
+        own = threading.local()
+
+        def judge(divisor: int) -> Judge:
+            judges = vars(own).setdefault("by_divisor", {})
+            if divisor not in judges:
+                judges[divisor] = self._judge(rows, columns, floor, divisor)
+            return judges[divisor]
+
+        return judge
 
     def _judge(self, rows: int, columns: int, floor: float, divisor: int) -> Judge:
         rule, matrix = self._rule, Matrix.allocate(rows, columns, STORED_VECTORS)
@@ -146,6 +170,32 @@ class Aligner:
             np.zeros(2, np.int64),
             np.zeros(len(COUNTERS), np.int64),
         )
+
+
+def _shrinking_runs(count: int, threads: int) -> list[slice]:
+    least, most = RUN_PAIRS
+    runs, start = [], 0
+    while start < count:
+        size = min(max((count - start) // (2 * threads), least), most)
+        runs.append(slice(start, start + size))
+        start += size
+    return runs
+
+
+def _apply_rule(
+    judges: Callable[[int], Judge], sequences: Sequences, first: Positions, second: Positions
+) -> tuple[Found, Judge]:
+    """The pairs that pass, by position, and the judge of the last one."""
+    pairs, passed, divisor = np.empty(len(first), PAIR), 0, 1
+    packed, counters = (sequences.residues, sequences.offsets), np.zeros(len(COUNTERS), np.int64)
+    while True:
+        judge, outcomes = judges(divisor)._replace(counters=counters), np.empty(len(first), "u1")
+        passed += apply_rule(judge, packed, first, second, pairs[passed:], outcomes)
+        again = outcomes == OVERFLOWED
+        if not again.any():
+            pairs.resize(passed, refcheck=False)
+            return Found(pairs, dict(zip(COUNTERS, counters.tolist(), strict=True))), judge
+        first, second, divisor = first[again], second[again], divisor * COARSER
 
 
 def _orient(

@@ -90,5 +90,5 @@ class Scoring:
 
     def self_scores(self, sequences: Sequences) -> NDArray[np.float64]:
         """Each sequence's refined score against itself: its diagonal at the shortest distance."""
-        diagonal = self.matrices[0].diagonal()
-        return np.array([diagonal[sequences[k]].sum() for k in range(len(sequences))])
+        scores = self.matrices[0].diagonal().take(sequences.residues)
+        return np.add.reduceat(scores, sequences.offsets[:-1])

@@ -45,9 +45,8 @@ class Resident(WorkerPlugin):
         logs.configure_for_library()
         self._lock = threading.Lock()
         self._aligner: Aligns | None = None
-        self._worker = Worker(
-            process_name(), worker.state.nthreads, lambda *_, **__: self.aligner()
-        )
+        self._threads = worker.state.nthreads
+        self._worker = Worker(process_name(), self._threads, lambda *_, **__: self.aligner())
         self._thread = threading.Thread(target=self._serve, name="allkin", daemon=True)
         self._thread.start()
 
@@ -59,7 +58,7 @@ class Resident(WorkerPlugin):
         if self._release != RELEASE:
             raise AllkinError(f"The master runs allkin {self._release} and a worker {RELEASE}.")
         with self._lock:
-            self._aligner = self._aligner or prepare(self._factory, self._welcome)
+            self._aligner = self._aligner or prepare(self._factory, self._welcome, self._threads)
             return self._aligner
 
     def _serve(self) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from allkin.activity import counted
+from allkin.align.groups import concatenate
 from allkin.align.pairs import PAIR
 from allkin.allocation import default_memory
 from allkin.families.record import family_name
 from allkin.store.columns import Columns, cluster_columns, named, pair_columns, protein_columns
-from allkin.store.groups import concatenate
 from allkin.store.memberships import CLUSTER_ROW, all_cluster_rows
 from allkin.store.protein_pairs import homologs, protein_pairs
 from allkin.store.release import Release

@@ -63,6 +63,7 @@ def workforce(
             )
             connection = stack.enter_context(door)
         dispatcher = stack.enter_context(Dispatcher(tasks, broadcasts, welcome))
+        dispatcher.one_process = not bind
         if bind:
             dispatcher.least_slots = 2  # a plan for one thread would leave nothing for late joiners
         if staffing.on_dask:
@@ -71,7 +72,7 @@ def workforce(
             )
         if staffing.local_workers:
             # Compiling here and not in a worker's thread lets Ctrl-C interrupt it.
-            aligner = prepare(factory, welcome)
+            aligner = prepare(factory, welcome, sum(staffing.local_workers))
             for threads in staffing.local_workers:
                 stack.enter_context(_local_worker(context, dispatcher, threads, aligner))
         try:

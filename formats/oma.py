@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from allkin.align.groups import take
 from allkin.align.sequences import ALPHABET
 from allkin.formats.fasta import genome_headers, write_fasta
 from allkin.formats.names import restricted_names
 from allkin.formats.selection import Selection
 from allkin.formats.text import append_gzip
-from allkin.store.groups import take
 from allkin.store.protein_pairs import Pairs
 from allkin.store.release import turn
 

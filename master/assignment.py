@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from tempfile import TemporaryFile
 
 import numpy as np
 from numpy.typing import NDArray
 
+from allkin.align.groups import runs_up_to, take
 from allkin.align.pairs import Effort
 from allkin.master import tiles
 from allkin.master.clusters import Clusters, Policy
@@ -19,7 +20,6 @@ from allkin.master.hits import Spool, hits_of
 from allkin.master.leniency import leniency
 from allkin.master.stage import Stage
 from allkin.protocol.tasks import Block, SearchTask
-from allkin.store.groups import runs_up_to, take
 from allkin.store.memberships import representatives, select_members
 from allkin.store.project import MEMBER
 
@@ -38,6 +38,7 @@ class Assignment:
         project, settings = stage.project, stage.project.settings
         self._exact = settings.method == "paper"
         self._sequences = project.sequences()
+        self._leniency = stage.figures["leniency"] = 0 if self._exact else leniency(self._sequences)
         proteins = project.proteins()
         # `paper` walks proteins and `fast` sequences.
         if self._exact:
@@ -106,21 +107,17 @@ class Assignment:
 
     def _search(self, entrants: NDArray[np.int64]) -> Iterator[NDArray[np.void]]:
         batch, shards = self._block(entrants), self._shards_before(entrants[0])
-        self._stage.executor.publish(batch)
+        executor = self._stage.executor
+        executor.publish(batch)
         size = len(batch.sequences.residues)
         cells = size * (size / 2 + sum(len(shard.sequences.residues) for shard in shards))
-        slots = self._stage.executor.slots
-        side = tiles.tile_side(cells, slots, self._exact)
-        plan = chain(tiles.across(batch, shards, side), tiles.within(batch, side, slots // 2))
+        side = tiles.tile_side(cells, executor, self._exact)
+        taper = 0 if executor.one_process else executor.slots // 2
+        plan = chain(tiles.across(batch, shards, side), tiles.within(batch, side, taper))
         return self._stage.run(make(self._effort()) for make in plan)
-
-    @cached_property
-    def _leniency(self) -> int:
-        return 0 if self._exact else leniency(self._sequences)
 
     def _effort(self) -> Effort:
         stage = self._stage
-        stage.figures["leniency"] = self._leniency
         return Effort(self._leniency, tiles.most_candidates(stage.memory, stage.executor.slots))
 
     def look_back(self) -> None:
@@ -133,7 +130,7 @@ class Assignment:
             for batch in self._batches
         ]
         cells = sum(float(self._lengths[a].sum()) * self._lengths[b].sum() for a, b in rounds)
-        side = stage.notes.setdefault("side", tiles.tile_side(cells, stage.executor.slots, False))
+        side = stage.notes.setdefault("side", tiles.tile_side(cells, stage.executor, False))
         stage.expect(float(cells))
 
         def plan() -> Iterator[partial[SearchTask]]:

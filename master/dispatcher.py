@@ -34,6 +34,7 @@ class Dispatcher:
 
     def __init__(self, tasks: zmq.Socket, broadcasts: zmq.Socket, welcome: Welcome) -> None:
         self.least_slots = 1
+        self.one_process = False
         self.pair_runner: PairRunner | None = None
         self._switchboard = Switchboard(tasks, broadcasts, welcome, self.deliver)
         self._post = self._switchboard.mailbox.put

@@ -8,6 +8,8 @@ from allkin.protocol.tasks import Block, Task
 
 
 class Executor(Protocol):
+    one_process: bool  # then idle slots share the alignments of the last tasks
+
     @property
     def slots(self) -> int:
         """How many tasks can run at once now; at least 1."""

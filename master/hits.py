@@ -6,7 +6,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.store.groups import concatenate, runs_up_to, take
+from allkin.align.groups import concatenate, runs_up_to, take
 
 # `entrant` against one that may be a representative. The range is on `entrant`, from 1, inclusive.
 HIT = np.dtype(

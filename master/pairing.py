@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.master.routes import Ids, Links, Reach, Route, keep_strongest, partners
+from allkin.align.groups import take
+from allkin.master.routes import Ids, Links, Portion, Reach, Route, keep_strongest, portions
 from allkin.master.stage import Stage
 from allkin.protocol.tasks import PairTask
-from allkin.store.groups import runs_up_to, take
 from allkin.store.memberships import cluster_count
 
 BRIDGES = 4  # how many of a sequence's best homologs lead on to further ones
@@ -20,7 +20,7 @@ BRIDGES = 4  # how many of a sequence's best homologs lead on to further ones
 TASKS = 256
 QUICK_CELLS = 4e9, 2e10
 EXACT_CELLS = 1e8, 1e9
-PAIR_CELLS = 100_000  # the fixed cost of a pair, which also bounds their number
+SAMPLED_ROWS = 2000  # tell the stage's cells
 
 
 class Pairing:
@@ -100,24 +100,18 @@ class Pairing:
     ) -> None:
         ids, lengths = self._sequences.ids, self._sequences.lengths
         bars = np.where(self._alive, np.where(is_row, ids, -1), len(ids)).astype(np.int32)
-        reach, rows = Reach(routes, tested, known, lengths, bars), ids[is_row & self._alive]
-        counts, residues, _ = partners(reach, rows, False)
-        counts += with_itself[rows]
-        cells = (residues + with_itself[rows] * lengths[rows]) * lengths[rows]
-        rows, cells = rows[counts > 0], (cells + PAIR_CELLS * counts)[counts > 0]
-
-        def task(run: slice) -> PairTask:
-            counts, _, others = partners(reach, rows[run], True)
-            alone = rows[run][with_itself[rows[run]]]
-            ends = np.concatenate((np.repeat(rows[run], counts), alone, others, alone))
-            present = np.zeros(len(ids), bool)
-            present[ends] = True
-            first, second = (present.cumsum(dtype=np.int32)[ends] - 1).reshape(2, -1)
-            sequences = self._sequences.take(np.flatnonzero(present))
-            return PairTask(sequences, first, second, int(cells[run].sum()))
-
+        reach = Reach(routes, tested, known, with_itself, lengths, bars)
+        rows = ids[is_row & self._alive]
         least, most = QUICK_CELLS if self._project.settings.method == "fast" else EXACT_CELLS
-        limit = int(min(max(cells.sum() / TASKS, least), most))
-        self._stage.expect(float(cells.sum()))
-        for pairs in self._stage.run_resumably(partial(task, r) for r in runs_up_to(cells, limit)):
+        stride = len(rows) // SAMPLED_ROWS + 1
+        sample = portions(reach, rows[stride // 2 :: stride].copy(), int(most))
+        cells = float(stride * sum(portion.cells for portion in sample))
+        self._stage.expect(cells)
+
+        def task(portion: Portion) -> PairTask:
+            return PairTask(self._sequences.take(portion.ids), *portion[1:])
+
+        limit = int(min(max(cells / TASKS, least), most))
+        plan = (partial(task, portion) for portion in portions(reach, rows, limit))
+        for pairs in self._stage.run_resumably(plan):
             self._project.add_pairs(pairs)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from allkin.align.simd import pointer
 
 Ids = NDArray[np.int32]
 IN_MEMORY_LINKS = 1 << 24
+PAIR_CELLS = 100_000  # the fixed cost of a pair, which also bounds their number in a portion
 
 
 class Links(NamedTuple):
@@ -55,10 +56,31 @@ class Reach(NamedTuple):
     routes: tuple[Route, Route]  # those that either route reaches,
     tested: Route  # less those that this one reaches
     known: Links  # and those it is known to pair with
+    with_itself: NDArray[np.bool_]  # [sequence]
     lengths: NDArray[np.int64]
     # [sequence]: a row r may take it if r is greater. That is its own id if it is a row itself, so
     # that a pair comes once; -1 if it is not; and beyond any id if it is dead.
     bars: Ids
+
+
+class Portion(NamedTuple):
+    """Pairs of positions in `ids`."""
+
+    ids: Ids
+    first: Ids
+    second: Ids
+    cells: int
+
+
+def portions(reach: Reach, rows: Ids, limit: int) -> Iterator[Portion]:
+    """The pairs of ascending rows. A portion ends with the row that takes it to `limit` cells."""
+    reach = reach._replace(bars=reach.bars.copy())
+    places, found = np.full((2, len(reach.bars) + 1), -1, np.int32)
+    while len(rows):
+        taken, ids, ends, cells = _list_pairs(reach, rows, limit, places, found)
+        rows = rows[taken:]
+        if cells:
+            yield Portion(ids, ends[::2], ends[1::2], cells)
 
 
 @kernel
@@ -83,26 +105,30 @@ def _follow(route: Route, row: int, all_bars: Any, all_found: Any, count: int) -
 
 
 @kernel
-def partners(reach: Reach, rows: Any, listing: bool) -> tuple[Any, Any, Any]:
-    """For ascending rows: each one's number of partners, their summed lengths, and, if `listing`,
-    the partners themselves.
-    """
-    bars, found = reach.bars.copy(), np.empty(len(reach.bars) + 1, np.int32)
-    counts, residues = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)
-    listed = [np.int32(0) for _ in range(0)]
-    for k in range(len(rows)):
-        row = rows[k]
+def _list_pairs(reach: Reach, rows: Any, limit: int, places: Any, found: Any) -> Any:
+    """`places` is -1 for every sequence, before and after. The bars rise with the rows."""
+    bars = reach.bars
+    ids, ends = [np.int32(0) for _ in range(0)], [np.int32(0) for _ in range(0)]
+    taken = cells = 0
+    while taken < len(rows) and cells < limit:
+        row, taken = rows[taken], taken + 1
         for link in range(reach.known.starts[row], reach.known.starts[row + 1]):
             end = reach.known.targets[link]
             bars[end] = max(bars[end], row)
         _follow(reach.tested, row, bars, found, 0)
+        found[0], count = row, int(reach.with_itself[row])
         for route in reach.routes:
-            counts[k] = _follow(route, row, bars, found, counts[k])
-        for at in range(counts[k]):
-            residues[k] += reach.lengths[found[at]]
-            if listing:
-                listed.append(found[at])
-    return counts, residues, np.array(listed)
+            count = _follow(route, row, bars, found, count)
+        for partner in found[:count]:
+            cells += reach.lengths[row] * reach.lengths[partner] + PAIR_CELLS
+            for end in (row, partner):
+                if places[end] < 0:
+                    places[end] = len(ids)
+                    ids.append(end)
+                ends.append(places[end])
+    for end in ids:
+        places[end] = -1
+    return taken, np.array(ids), np.array(ends), cells
 
 
 @kernel

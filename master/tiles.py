@@ -10,10 +10,11 @@ from itertools import chain, combinations, pairwise, product
 import numpy as np
 from numpy.typing import NDArray
 
+from allkin.align.groups import runs_up_to
 from allkin.align.pairs import USUAL_EFFORT, Effort
 from allkin.align.sequences import Sequences, cells_between
+from allkin.master.executor import Executor
 from allkin.protocol.tasks import Block, SearchTask, Span
-from allkin.store.groups import runs_up_to
 
 SHARD_RESIDUES = 4_000_000
 # A seed search keeps a bit for each pair, so a short sequence counts as at least this long.
@@ -29,10 +30,11 @@ CANDIDATES = 200_000, 4_000_000
 _BYTES_PER_CANDIDATE = 500  # if it passes: its record, as sent and as received, and its hits
 
 
-def tile_side(cells: float, slots: int, exact: bool) -> int:
+def tile_side(cells: float, executor: Executor, exact: bool) -> int:
     """The side at which a search of this many cells keeps the slots busy to its end."""
     least, greatest = EXACT_SIDES if exact else SEED_SIDES
-    tasks = 1 if slots == 1 else 3 * slots
+    slots, shared = executor.slots, executor.one_process and not exact
+    tasks = 2 * slots - 1 if shared else 3 * slots
     return int(min(max(math.sqrt(2 * cells / tasks), least), greatest))
 
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from allkin.align.groups import expand
 from allkin.align.scoring import Scoring
 from allkin.align.sequences import ALPHABET, Sequences, spell
 from allkin.store.genome import Genome
-from allkin.store.groups import expand
 from allkin.store.tables import PROTEIN, SEQUENCE, GrowingTables, Tables
 
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from allkin.align.groups import Groups, concatenate, runs_up_to, take
 from allkin.align.pairs import PAIR
-from allkin.store.groups import Groups, concatenate, runs_up_to, take
 from allkin.store.release import Release, turn
 
 Pairs = NDArray[np.void]

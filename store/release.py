@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from allkin.align.errors import AllkinError
+from allkin.align.groups import Groups, take
 from allkin.align.scoring import Scoring
 from allkin.align.sequences import Sequences, offsets_of, spell
 from allkin.store import catalogue
 from allkin.store.catalogue import Details, StoredGenome
 from allkin.store.genome import Genome
-from allkin.store.groups import Groups, take
 from allkin.store.layout import Layout, NotFound
 from allkin.store.manifest import Manifest
 from allkin.store.pair_index import PairIndex

@@ -30,13 +30,15 @@ class Aligns(Protocol):
     ) -> Found: ...
 
 
-# Called as `factory(scoring, rule, exact=..., engine=...)`.
+# Called as `factory(scoring, rule, exact=..., engine=..., threads=...)`.
 AlignerFactory = Callable[..., Aligns]
 
 
-def prepare(factory: AlignerFactory, welcome: Welcome) -> Aligns:
+def prepare(factory: AlignerFactory, welcome: Welcome, threads: int) -> Aligns:
     scoring = Scoring.from_bytes(welcome.scoring)
-    aligner = factory(scoring, welcome.rule, exact=welcome.exact, engine=welcome.engine)
+    aligner = factory(
+        scoring, welcome.rule, exact=welcome.exact, engine=welcome.engine, threads=threads
+    )
     aligner.warm_up()
     return aligner
 

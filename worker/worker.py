@@ -141,7 +141,7 @@ class Worker:
     def _prepare(self, welcome: messages.Welcome) -> None:
         outcome: Aligns | Exception
         try:
-            outcome = prepare(self._factory, welcome)
+            outcome = prepare(self._factory, welcome, self._threads)
         except Exception as error:
             outcome = error
         self._mailbox.put(partial(self._prepared, welcome, outcome))

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.align.aligner import Aligner
+from allkin.align.groups import concatenate, take
 from allkin.align.pairs import PAIR
 from allkin.align.screens import NumbaScreen
 from allkin.align.sequences import cells_between
 from allkin.master import tiles
 from allkin.protocol.tasks import Block, SearchTask
-from allkin.store.groups import concatenate, take
 from allkin.store.protein_pairs import Pairs, protein_pair_counts
 from allkin.store.release import Release
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from allkin.activity import counted
+from allkin.align.groups import take
 from allkin.align.pairs import PairRule
 from allkin.align.scoring import nearest_grid_point
 from allkin.explaining.protein import Protein, describe
 from allkin.formats.alignment_text import aligned_rows, alignment_blocks
-from allkin.store.groups import take
 from allkin.store.release import Release, turn
 
 KEPT = "kept"

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from allkin.activity import counted
+from allkin.align.groups import take
 from allkin.families.record import family_name
 from allkin.store.columns import named, pair_columns
-from allkin.store.groups import take
 from allkin.store.memberships import cluster_rows, select_members
 from allkin.store.protein_pairs import homologs
 from allkin.store.release import Release

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.align.aligner import Aligner
+from allkin.align.groups import concatenate, runs_up_to
 from allkin.align.pairs import PAIR
 from allkin.align.sequences import Sequences, offsets_of
-from allkin.store.groups import concatenate, runs_up_to
 from allkin.store.protein_pairs import hits_on_proteins
 from allkin.store.release import Release, turn
 

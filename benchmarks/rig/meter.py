@@ -49,6 +49,7 @@ def meter_master(
     tiles.SHARD_RESIDUES = shard_residues or tiles.SHARD_RESIDUES
     if slots:
         Dispatcher.slots = slots
+        Dispatcher.one_process = property(lambda _: False, lambda *_: None)
     last, threads = None, {}
 
     def on_report(monitor: Monitor, stage: str | None, *_: object) -> None:

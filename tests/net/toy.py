@@ -16,7 +16,7 @@ SCORING = Scoring.gonnet()
 
 
 class Toy:
-    def __init__(self, scoring=None, rule=None, *, exact=False, engine="numba", seconds=0.0):
+    def __init__(self, scoring=None, rule=None, *, exact=False, engine="", threads=1, seconds=0.0):
         self.seconds = seconds
 
     def warm_up(self):
