@@ -98,10 +98,13 @@ class Pairing:
         known: Links,
         with_itself: NDArray[np.bool_],
     ) -> None:
-        ids, lengths = self._sequences.ids, self._sequences.lengths
-        bars = np.where(self._alive, np.where(is_row, ids, -1), len(ids)).astype(np.int32)
+        # A pair goes to its longer sequence, whose profile then serves all of its partners.
+        lengths = self._sequences.lengths
+        rows = self._sequences.ids[is_row & self._alive]
+        rows = rows[lengths[rows].argsort(kind="stable")]
+        bars = np.where(self._alive, -1, len(rows)).astype(np.int32)
+        bars[rows] = np.arange(len(rows))
         reach = Reach(routes, tested, known, with_itself, lengths, bars)
-        rows = ids[is_row & self._alive]
         least, most = QUICK_CELLS if self._project.settings.method == "fast" else EXACT_CELLS
         stride = len(rows) // SAMPLED_ROWS + 1
         sample = portions(reach, rows[stride // 2 :: stride].copy(), int(most))

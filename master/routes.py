@@ -58,8 +58,8 @@ class Reach(NamedTuple):
     known: Links  # and those it is known to pair with
     with_itself: NDArray[np.bool_]  # [sequence]
     lengths: NDArray[np.int64]
-    # [sequence]: a row r may take it if r is greater. That is its own id if it is a row itself, so
-    # that a pair comes once; -1 if it is not; and beyond any id if it is dead.
+    # [sequence]: a row may take it if the row's turn is later. That is its own turn if it is a row
+    # itself, so that a pair comes once; -1 if it is not; and beyond any turn if it is dead.
     bars: Ids
 
 
@@ -73,7 +73,7 @@ class Portion(NamedTuple):
 
 
 def portions(reach: Reach, rows: Ids, limit: int) -> Iterator[Portion]:
-    """The pairs of ascending rows. A portion ends with the row that takes it to `limit` cells."""
+    """The pairs of rows, given in turn. A portion ends with the row that takes it to `limit`."""
     reach = reach._replace(bars=reach.bars.copy())
     places, found = np.full((2, len(reach.bars) + 1), -1, np.int32)
     while len(rows):
@@ -91,7 +91,7 @@ def _scatter(cursors: Any, slots: Any, sources: Any, targets: Any) -> None:
 
 
 @helper
-def _follow(route: Route, row: int, all_bars: Any, all_found: Any, count: int) -> int:
+def _follow(route: Route, row: int, turn: int, all_bars: Any, all_found: Any, count: int) -> int:
     """Append what the route reaches and the bars let through, and bar it for this row."""
     near, far = route
     ends, bars, found = pointer(far.targets, 0), pointer(all_bars, 0), pointer(all_found, 0)
@@ -99,26 +99,27 @@ def _follow(route: Route, row: int, all_bars: Any, all_found: Any, count: int) -
         middle = near.targets[link]
         for at in range(far.starts[middle], far.starts[middle + 1]):
             found[count] = end = ends[at]
-            count += bars[end] < row
-            bars[end] = max(bars[end], row)
+            count += bars[end] < turn
+            bars[end] = max(bars[end], turn)
     return count
 
 
 @kernel
 def _list_pairs(reach: Reach, rows: Any, limit: int, places: Any, found: Any) -> Any:
-    """`places` is -1 for every sequence, before and after. The bars rise with the rows."""
+    """`places` is -1 for every sequence, before and after. The bars rise with the turns."""
     bars = reach.bars
     ids, ends = [np.int32(0) for _ in range(0)], [np.int32(0) for _ in range(0)]
     taken = cells = 0
     while taken < len(rows) and cells < limit:
         row, taken = rows[taken], taken + 1
+        turn = bars[row]
         for link in range(reach.known.starts[row], reach.known.starts[row + 1]):
             end = reach.known.targets[link]
-            bars[end] = max(bars[end], row)
-        _follow(reach.tested, row, bars, found, 0)
+            bars[end] = max(bars[end], turn)
+        _follow(reach.tested, row, turn, bars, found, 0)
         found[0], count = row, int(reach.with_itself[row])
         for route in reach.routes:
-            count = _follow(route, row, bars, found, count)
+            count = _follow(route, row, turn, bars, found, count)
         for partner in found[:count]:
             cells += reach.lengths[row] * reach.lengths[partner] + PAIR_CELLS
             for end in (row, partner):
