@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+PROGRAM_BYTES = 250_000_000  # Python, the libraries and the kernels
+
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 
@@ -44,6 +46,12 @@ def default_memory() -> int:
     for folder in _cgroup_folders("memory"):
         limits += _numbers(folder, "memory.max", "memory.limit_in_bytes")
     return min(limits)
+
+
+def working_memory(limit: int | None = None) -> int:
+    """The bytes left for data in a process that is to stay within `limit`, or its allocation."""
+    limit = int(limit or default_memory())
+    return max(limit - PROGRAM_BYTES, limit // 4)
 
 
 def _positive(words: list[str]) -> list[int]:

@@ -17,7 +17,7 @@ import structlog
 from numpy.typing import NDArray
 
 from allkin.align.errors import AllkinError
-from allkin.allocation import default_memory
+from allkin.allocation import working_memory
 from allkin.families.record import Previous
 from allkin.families.settings import FamilySettings
 from allkin.families.update import update_families
@@ -43,7 +43,7 @@ class Editor:
     def open(
         cls, folder: str | PathLike[str], staffing: Staffing, memory: int | None, **settings: Any
     ) -> Iterator[Editor]:
-        memory = int(memory or default_memory())
+        memory = working_memory(memory)
         with (
             Project.open(folder, **settings) as project,
             Monitor(project.layout.status) as monitor,

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from allkin.activity import counted, duration
 from allkin.align.sequences import UNKNOWN, Sequences
 from allkin.align.words import least_words, words_of
-from allkin.allocation import default_memory
+from allkin.allocation import PROGRAM_BYTES, working_memory
 from allkin.summary import MOST_PAIR_ROWS
 
 # The share of all pairs that are homologous, among genomes that are not close.
@@ -91,8 +91,8 @@ def estimate_run(copies: Counter[bytes], threads: int) -> Estimate:
     parallel = 3e-7 * work.residues + 1e-13 * work.residues**2 + 1e-7 * work.pair_residues
     # Stretches of low complexity, which eukaryotes abound in, draw their sequences together.
     parallel += 1.8e-11 * work.simple_residues**2
-    held = 250e6 + 10 * work.residues + 400 * work.proteins
-    pair_memory = min(150 * work.sequence_pairs, default_memory())
+    held = PROGRAM_BYTES + 10 * work.residues + 400 * work.proteins
+    pair_memory = min(150 * work.sequence_pairs, working_memory())
     store = 4.5e6 + work.residues + 100 * work.proteins + 85 * work.sequence_pairs
     return Estimate(
         round(serial + parallel, 1),

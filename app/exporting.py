@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from allkin.align.errors import AllkinError
-from allkin.allocation import default_memory, default_threads
+from allkin.allocation import default_threads, working_memory
 from allkin.export_formats import FORMATS
 from allkin.families.record import family_name
 from allkin.formats.selection import PairFilter, Selection
@@ -45,7 +45,7 @@ def export(
         source,
         [source.genome(name) for name in names],
         pair_filter,
-        memory or default_memory(),
+        working_memory(memory),
         threads or default_threads(),
     )
     path = Path(output or source.folder / EXPORTS / FORMATS[format].default_name)

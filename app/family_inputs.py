@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from allkin.align.errors import AllkinError
-from allkin.allocation import default_memory, default_threads
+from allkin.allocation import default_threads, working_memory
 from allkin.families.evidence import Evidence
 from allkin.families.listing import Listing
 from allkin.families.mcl import Resources
@@ -71,9 +71,7 @@ class Source:
         # The system's temporary folder is often small, or held in memory.
         near = [output, output.parent] if output else [self.folder]
         scratch = next((folder for folder in near if folder and os.access(folder, os.W_OK)), None)
-        return Resources(
-            self.threads or default_threads(), self.memory or default_memory(), scratch
-        )
+        return Resources(self.threads or default_threads(), working_memory(self.memory), scratch)
 
     @contextmanager
     def open(

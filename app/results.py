@@ -10,7 +10,7 @@ import numpy as np
 from allkin.activity import counted
 from allkin.align.groups import concatenate
 from allkin.align.pairs import PAIR
-from allkin.allocation import default_memory
+from allkin.allocation import working_memory
 from allkin.families.record import family_name
 from allkin.store.columns import Columns, cluster_columns, named, pair_columns, protein_columns
 from allkin.store.memberships import CLUSTER_ROW, all_cluster_rows
@@ -37,7 +37,7 @@ class Results:
     def pairs(self, genomes: Iterable[str] | None = None) -> Columns:
         """All pairs, or those among some genomes."""
         genomes = [genomes] if isinstance(genomes, str) else genomes
-        chunks = protein_pairs(self.release, memory=default_memory(), genomes=genomes)
+        chunks = protein_pairs(self.release, memory=working_memory(), genomes=genomes)
         return named(self.release, pair_columns(self.release, concatenate(chunks, PAIR)))
 
     def homologs(self, genome: str, protein: str) -> Columns:
@@ -46,7 +46,7 @@ class Results:
         return named(self.release, pair_columns(self.release, pairs))
 
     def clusters(self) -> Columns:
-        rows = concatenate(all_cluster_rows(self.release, default_memory()), CLUSTER_ROW)
+        rows = concatenate(all_cluster_rows(self.release, working_memory()), CLUSTER_ROW)
         return named(self.release, cluster_columns(self.release, rows))
 
     def families(self) -> Columns:

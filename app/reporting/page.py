@@ -9,7 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from allkin.activity import counted
-from allkin.allocation import default_memory
+from allkin.allocation import working_memory
 from allkin.auditing.record import Audit
 from allkin.formats.fasta import GAPS, ODD_LETTERS
 from allkin.outputs import EXPORTS, REPORT, drafting
@@ -34,7 +34,7 @@ def report(folder: AnyPath, output: AnyPath | None = None, *, release: int | Non
     else:
         path = source.folder / EXPORTS / f"report-{source.number}.html"
     with drafting(path, source.layout) as draft:
-        write_report(source, summarise(source), draft, default_memory())
+        write_report(source, summarise(source), draft, working_memory())
     return path
 
 

@@ -81,8 +81,10 @@ def checker(limits: Limits) -> Iterator[Callable[..., Any]]:
 @contextmanager
 def publisher(folder: Path, threads: int, memory: int) -> Iterator[Callable[..., Any]]:
     """Writes DIR/results."""
+    from allkin.allocation import working_memory
     from allkin.results_folder import write_results
 
+    memory = working_memory(memory)
     yield lambda number: write_results(Release.open(folder, number), threads=threads, memory=memory)
 
 
