@@ -14,6 +14,7 @@ import structlog
 from numpy.typing import NDArray
 
 from allkin.align.crew import Crew
+from allkin.align.glance import Glance
 from allkin.align.groups import concatenate
 from allkin.align.jit import is_cached, kernel
 from allkin.align.matrix import Matrix
@@ -165,6 +166,7 @@ class Aligner:
                 float(rule.min_span_fraction),
             ),
             Refiner.allocate(self._exact, self._tables(divisor), matrix, rows),
+            Glance.allocate(self._scoring, rows, columns),
             sketch,
             sketch.twin(),
             np.zeros(2, np.int64),

@@ -16,7 +16,8 @@ from allkin.align.simd import (
     store,
     where_above,
 )
-from allkin.align.sketch import CHUNK, LANES, TILE, Sketch, strips_of, width_of
+from allkin.align.sketch import CHUNK, LANES, Sketch, strips_of
+from allkin.align.strips import TILE, width_of
 
 PAD = 1  # further diagonals on each side of a marked one
 SPACE = 8  # marked diagonals this close are joined
@@ -63,7 +64,7 @@ def outline(sketch: Sketch, region: Region, rows: int, columns: int, points: flo
     Each goes on to the borders above and below.
     """
     least = max(int(points * sketch.scale), 1)
-    (strips, stride), size = strips_of(rows, columns), width_of(columns)
+    (strips, stride), size = strips_of(rows, columns), width_of(columns, CHUNK)
     tiles, borders = (columns + TILE - 1) // TILE + 1, strips // stride
     # Where borders are few, a path strays further between them.
     pad, space = PAD + (stride - 1) * 2, SPACE * stride

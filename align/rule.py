@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.align.estimate import composition_bonus, gaps_of
+from allkin.align.glance import Glance, reaches
 from allkin.align.jit import helper, kernel
 from allkin.align.matrix import fill, overflowed
 from allkin.align.outline import outline
@@ -19,24 +20,25 @@ from allkin.align.refine import Best, Refiner, refine
 from allkin.align.region import cover_everything
 from allkin.align.simd import pointer
 from allkin.align.sketch import (
-    BACKWARD,
-    FORWARD,
     OVERFLOW,
     Sketch,
     set_columns,
     set_distance,
     sweep,
 )
+from allkin.align.strips import BACKWARD, FORWARD, fill_profile
 from allkin.align.tables import FIRST_PASS_LANE
 
 # What became of a pair
 FAILED, PASSED, OVERFLOWED = range(3)
 # Entries of Judge.counters
-COUNTERS = ("sketch_cells", "refined", "refined_cells", "refined_again")
-_SKETCH_CELLS, _REFINED, _REFINED_CELLS, _REFINED_AGAIN = range(len(COUNTERS))
+COUNTERS = ("glance_cells", "sketch_cells", "refined", "refined_cells", "refined_again")
+_GLANCE_CELLS, _SKETCH_CELLS, _REFINED, _REFINED_CELLS, _REFINED_AGAIN = range(len(COUNTERS))
 
 # How far the quick form looks, in points.
-SKETCH_MARGIN = 22.0  # a pair is dropped if its sketch is this far short of the first pass
+SKETCH_MARGIN = (
+    22.0  # a pair is dropped if its glance or sketch is this far short of the first pass
+)
 REGION_MARGIN = 29.0  # the region holds the paths this close to the sketch's best,
 # and more where the pair is strong yet far from identical: its best path at its own distance then
 # strays further from that at PAM 224.
@@ -62,6 +64,7 @@ class Thresholds(NamedTuple):
 class Judge(NamedTuple):
     thresholds: Thresholds
     refiner: Refiner
+    glance: Glance
     sketch: Sketch  # at PAM 224
     second_sketch: Sketch  # at the distance of the pair in hand
     last: NDArray[np.int64]  # of the last pair: its integer first-pass score, its path's segments
@@ -153,9 +156,10 @@ def apply_rule(
 
     Those that pass the first pass go to the front of `pairs`, and their number is returned.
     """
-    (residues, offsets), sketch, counters = sequences, judge.sketch, judge.counters
-    forward = backward = -1  # the sequences whose profiles are built
-    passed = 0
+    residues, offsets = sequences
+    glance, sketch, counters = judge.glance, judge.sketch, judge.counters
+    glanced = forward = backward = -1  # the sequences whose profiles are built
+    least, passed = judge.thresholds.floor - SKETCH_MARGIN, 0
     for k in range(len(first)):
         pair = pairs[passed]
         pair.first, pair.second, outcomes[k] = first[k], second[k], FAILED
@@ -167,6 +171,12 @@ def apply_rule(
             cover_everything(judge.refiner.matrix.region, len(a), len(b))
             outcomes[k] = _within_region(judge, a, b, judge.thresholds.floor, pair)
         else:
+            if glanced != pair.second:
+                fill_profile(glance.profile, glance.matrix, FORWARD, b)
+                glanced = pair.second
+            counters[_GLANCE_CELLS] += len(a) * len(b)
+            if least > 0 and not reaches(glance, a, len(b), least):
+                continue
             if forward != pair.second:
                 set_columns(sketch, FORWARD, b)
                 forward = pair.second
@@ -174,7 +184,7 @@ def apply_rule(
             counters[_SKETCH_CELLS] += len(a) * len(b)
             if score >= OVERFLOW:
                 outcomes[k] = OVERFLOWED
-            if not (judge.thresholds.floor - SKETCH_MARGIN) * sketch.scale <= score < OVERFLOW:
+            if not least * sketch.scale <= score < OVERFLOW:
                 continue
             if backward != pair.second:
                 set_columns(sketch, BACKWARD, b)

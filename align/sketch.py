@@ -1,14 +1,10 @@
 """A restricted Smith-Waterman, several times cheaper than the real one, that finds where to look.
 
-The rows are cut into strips of 8. A path must start, end, and close its gaps on the borders between
-strips, so inside a strip a cell costs one addition and one maximum. A forward sweep gives a score
-close to the true one. With a backward sweep it gives the score of the best path through each cell
-of a border.
+A path must start, end, and close its gaps on the borders between strips, so inside a strip a cell
+costs one addition and one maximum. A forward sweep gives a score close to the true one. With a
+backward sweep it gives the score of the best path through each cell of a border.
 
-The columns are cut into tiles of 8, and a chunk is one register's worth of tiles. A chunk's row is
-one wide vector of 8 registers, or phases: lane t of phase k is column `8 * t + k`. A step along the
-diagonals then renames seven registers and shifts one. Column 0, and all past the sequences' ends,
-is X. Inside a strip, scores gain one gap extension a row, so a vertical gap keeps its score.
+Inside a strip, scores gain one gap extension a row, so a vertical gap keeps its score.
 """
 
 from __future__ import annotations
@@ -22,7 +18,6 @@ from numpy.typing import NDArray
 from allkin.align.jit import helper, inlined
 from allkin.align.region import MAX_PIECES_PER_BAND
 from allkin.align.scoring import FIRST_PASS_POINT, GAP_EXTENSION, LETTERS, Scoring
-from allkin.align.sequences import UNKNOWN
 from allkin.align.simd import (
     VECTOR_BYTES,
     aligned_copy,
@@ -39,13 +34,21 @@ from allkin.align.simd import (
     store,
     window,
 )
+from allkin.align.strips import (
+    FORWARD,
+    TILE,
+    best_of_tiles,
+    fill_letters,
+    fill_profile,
+    in_every_phase,
+    step_down,
+    width_of,
+)
 from allkin.align.tables import START_LANES, Tables
 
-TILE = 8
 LANES = VECTOR_BYTES // 2
 CHUNK = TILE * LANES
 OVERFLOW = 30_000  # below this, no sum in a sweep or an outline wraps round
-FORWARD, BACKWARD = 0, 1
 STORED_CELLS = 1 << 22  # per direction; past this only some borders are kept
 
 # In points, on top of an extension for each residue. It is below the true cost, since a gap that is
@@ -63,7 +66,7 @@ class Sketch(NamedTuple):
     ramp: NDArray[np.int16]  # [phase, lane]: the extensions from a chunk's start to each column
     profiles: NDArray[np.int16]  # [direction, chunk, letter, phase, lane]
     borders: NDArray[np.int16]  # [direction, border, chunk, phase, lane]
-    letters: NDArray[np.int64]  # [row]: where its letter starts in a chunk of the profile
+    letters: NDArray[np.int64]
     down: NDArray[np.int16]  # [chunk, phase, lane]: the best score to open a vertical gap from
     carries: NDArray[np.int16]  # [row of the strip]: phase 7 of the chunk before
     marks: NDArray[np.int16]  # these two are for `outline`
@@ -71,7 +74,7 @@ class Sketch(NamedTuple):
 
     @classmethod
     def allocate(cls, scoring: Scoring, scale: float, rows: int, columns: int) -> Sketch:
-        width, strips = (columns + TILE) // CHUNK * CHUNK + CHUNK, rows // TILE + 1
+        width, strips = width_of(columns, CHUNK), rows // TILE + 1
         extension = max(round(-GAP_EXTENSION * scale), 1)
         matrix = np.rint(scoring.matrices[FIRST_PASS_POINT] * scale) + extension
         stored = min((strips + 2) * width, 4 * STORED_CELLS + 3 * width)
@@ -97,12 +100,6 @@ class Sketch(NamedTuple):
 
 
 @helper
-def width_of(columns: int) -> int:
-    """The columns of a border, with room for a path that ends mid-strip to reach one."""
-    return (columns + TILE - 1) // CHUNK * CHUNK + CHUNK
-
-
-@helper
 def strips_of(rows: int, columns: int) -> tuple[int, int]:
     """The number of strips, and how many of them lie between two kept borders."""
     strips = -(-rows // TILE)
@@ -124,33 +121,17 @@ def set_distance(sketch: Sketch, tables: Tables, distance: float) -> None:
 
 @helper
 def set_columns(sketch: Sketch, direction: int, b: Any) -> None:
-    """Build the profile. Backward column c holds the residue that follows forward column -1 - c."""
-    width, residues = width_of(len(b)), pointer(b, -1)
-    profile = pointer(sketch.profiles, direction * sketch.profiles.shape[1])
-    for chunk in range(0, width, CHUNK):
-        for phase in range(TILE):
-            for lane in range(LANES):
-                column = chunk + lane * TILE + phase
-                column = column if direction == FORWARD else width - column
-                residue = residues[column] if 0 < column <= len(b) else UNKNOWN
-                gains = pointer(sketch.matrix, residue * LETTERS)
-                cells = pointer(profile, chunk * LETTERS + phase * LANES + lane)
-                for letter in range(LETTERS):
-                    cells[letter * CHUNK] = gains[letter]
+    fill_profile(_profile(sketch, direction), sketch.matrix, direction, b)
+
+
+@helper
+def _profile(sketch: Sketch, direction: int) -> Any:
+    return pointer(sketch.profiles, direction * sketch.profiles.shape[1])
 
 
 @helper
 def _step(sketch: Sketch, scores: Any, row: int, gains: Any) -> Any:
-    """Move one row down the diagonals."""
-    phases = split(scores, LANES)
-    entering = window(load(sketch.carries, row * LANES, LANES), phases[7], -1)
-    store(sketch.carries, row * LANES, phases[7])
-    return join((entering, *phases[:7])) + load(gains, 0, CHUNK)
-
-
-@helper
-def _repeat(phase: Any) -> Any:
-    return join((phase, phase, phase, phase, phase, phase, phase, phase))
+    return step_down(scores, pointer(sketch.carries, row * LANES)) + load(gains, 0, CHUNK)
 
 
 @helper
@@ -165,7 +146,7 @@ def _horizontal_gaps(sketch: Sketch, scores: Any, before: Any) -> Any:
     p2, p3, p6 = maximum(p1, p2), maximum(p1, p3), maximum(p5, p6)
     p4, p5, p6 = maximum(p3, p4), maximum(p3, p5), maximum(p3, p6)
     tiles = maximum(running_maximum(maximum(p6, p7)), before)
-    left = _repeat(window(before, tiles, -1))
+    left = in_every_phase(window(before, tiles, -1))
     across = maximum(left, join((split(left, LANES)[0], p0, p1, p2, p3, p4, p5, p6))) - ramp
     return across, spread_last(tiles) - splat(np.int16(CHUNK * sketch.extension), LANES)
 
@@ -175,7 +156,7 @@ def _cross_strip(
     sketch: Sketch, direction: int, letters: Any, old: Any, new: Any, width: int
 ) -> Any:
     """Go from one border to the next. Returns a vector whose greatest lane is the best score."""
-    profile = pointer(sketch.profiles, direction * sketch.profiles.shape[1])
+    profile = _profile(sketch, direction)
     gap, lift = splat(np.int16(sketch.gap), CHUNK), splat(np.int16(TILE * sketch.extension), CHUNK)
     best = before = splat(np.int16(0), LANES)
     for row in range(TILE):
@@ -196,9 +177,7 @@ def _cross_strip(
             down = closed + gap
         store(sketch.down, chunk, down - lift)
         scores = maximum(scores - lift, splat(np.int16(0), CHUNK))
-        p0, p1, p2, p3, p4, p5, p6, p7 = split(scores, LANES)
-        best = maximum(maximum(maximum(p0, p1), maximum(p2, p3)), best)
-        best = maximum(maximum(maximum(p4, p5), maximum(p6, p7)), best)
+        best = maximum(best, best_of_tiles(split(scores, LANES)))
         across, before = _horizontal_gaps(sketch, scores, before)
         store(new, chunk, maximum(scores, across - gap))
     return best
@@ -207,12 +186,9 @@ def _cross_strip(
 @helper
 def sweep(sketch: Sketch, direction: int, a: Any, columns: int) -> int:
     """Fill one direction's borders against its profile, and return the best score on any."""
-    width, (strips, stride) = width_of(columns), strips_of(len(a), columns)
-    letters, residues = pointer(sketch.letters, 0), pointer(a, 0)
-    rows = strips * TILE
-    for row in range(rows):
-        at = row if direction == FORWARD else rows - 1 - row
-        letters[at] = (residues[row] if row < len(a) else UNKNOWN) * CHUNK
+    width, (strips, stride) = width_of(columns, CHUNK), strips_of(len(a), columns)
+    letters = pointer(sketch.letters, 0)
+    fill_letters(letters, strips * TILE, CHUNK, direction, a)
     border = pointer(sketch.borders, direction * sketch.borders.shape[1])
     best = zero = splat(np.int16(0), LANES)
     for at in range(0, width, LANES):

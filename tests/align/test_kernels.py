@@ -19,11 +19,12 @@ from oracles import (
     smith_waterman,
 )
 
-from allkin.align import seeds, sketch
+from allkin.align import glance, seeds, sketch
 from allkin.align.first_pass import IntegerScoring
 from allkin.align.jit import kernel
 from allkin.align.scoring import FIRST_PASS_POINT, GAP_EXTENSION, GRID, nearest_grid_point
 from allkin.align.sequences import ALPHABET, UNKNOWN
+from allkin.align.strips import FORWARD, TILE, fill_profile
 
 
 def best_score(a, b, point=FIRST_PASS_POINT):
@@ -105,8 +106,8 @@ def test_checkpoints_change_nothing(exact, pair):
 
 @kernel
 def sweep_forward(memory, a, b):
-    sketch.set_columns(memory, sketch.FORWARD, b)
-    return sketch.sweep(memory, sketch.FORWARD, a, len(b))
+    sketch.set_columns(memory, FORWARD, b)
+    return sketch.sweep(memory, FORWARD, a, len(b))
 
 
 @seeded(40)
@@ -115,14 +116,47 @@ def test_sketch_is_smith_waterman_with_gaps_on_borders(pair):
     a, b = pack(pair)[0], pack(pair)[1]
     memory = sketch.Sketch.allocate(SCORING, 3.0, len(a), len(b))
     table = smith_waterman(
-        [*a, *[UNKNOWN] * (-len(a) % sketch.TILE)],
-        [UNKNOWN, *b, *[UNKNOWN] * sketch.TILE],
+        [*a, *[UNKNOWN] * (-len(a) % TILE)],
+        [UNKNOWN, *b, *[UNKNOWN] * TILE],
         memory.matrix - memory.extension,
         -memory.gap - memory.extension,
         -memory.extension,
-        may_close=lambda row: row % sketch.TILE == 0,
+        may_close=lambda row: row % TILE == 0,
     )
-    assert sweep_forward(memory, a, b) == table[:: sketch.TILE].max()
+    assert sweep_forward(memory, a, b) == table[::TILE].max()
+
+
+@kernel
+def glance_reaches(memory, a, b, points):
+    fill_profile(memory.profile, memory.matrix, FORWARD, b)
+    return glance.reaches(memory, a, len(b), points)
+
+
+def plain_glance(matrix, a, b):
+    columns = [UNKNOWN, *b, *[UNKNOWN] * (2 * TILE - 1 - len(b) % TILE)]
+    scores, falling, top = np.zeros(len(columns), int), 0, 0
+    for row, letter in enumerate([*a, *[UNKNOWN] * (-len(a) % TILE)], 1):
+        scores = np.clip(np.append(0, scores[:-1]) + matrix[letter, columns], 0, glance.HIGHEST)
+        if row % TILE == 0:
+            best = scores.reshape(-1, TILE).max(axis=1)
+            jumps = [
+                np.pad(best, (k, 0))[: len(best)] - cost for k, cost in enumerate(glance.JUMPS)
+            ]
+            scores = np.maximum(scores, np.maximum(np.max(jumps, axis=0), falling).repeat(TILE))
+            falling = np.maximum(falling - glance.FURTHER_FALL, best - glance.FALL)
+            top = max(top, best.max())
+    return top
+
+
+@seeded(60)
+@given(pair=st.one_of(PAIRS, related_pairs(longest=60)), flank=st.sampled_from([0, 220, 470, 990]))
+def test_glance_jumps_by_tiles(pair, flank):
+    sequences = pack([pair[0], random_protein(np.random.default_rng(flank), flank) + pair[1]])
+    a, b = sequences[0], sequences[1]
+    memory = glance.Glance.allocate(SCORING, len(a), len(b))
+    score = plain_glance(memory.matrix, a, b)
+    assert glance_reaches(memory, a, b, (score + 0.5) / glance.SCALE) == (score > 0)
+    assert glance_reaches(memory, a, b, (score + 1.5) / glance.SCALE) == (score == glance.HIGHEST)
 
 
 def seeds_mark(seed_filter, a, b):
