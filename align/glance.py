@@ -17,6 +17,7 @@ from allkin.align.scoring import FIRST_PASS_POINT, LETTERS, Scoring
 from allkin.align.simd import (
     VECTOR_BYTES,
     add_saturating,
+    aligned_copy,
     aligned_empty,
     lanes_above,
     load,
@@ -34,12 +35,14 @@ from allkin.align.strips import (
     best_of_tiles,
     fill_letters,
     in_every_phase,
+    padded_matrix,
     step_down,
     width_of,
 )
 
 LANES = VECTOR_BYTES
 CHUNK = TILE * LANES
+CARRIES = (TILE + 1) * LANES
 ZERO, HIGHEST = -128, 255
 SCALE = 1.9
 
@@ -54,17 +57,19 @@ class Glance(NamedTuple):
 
     matrix: NDArray[np.int8]
     profile: NDArray[np.int8]
-    letters: NDArray[np.int64]
+    letters: NDArray[np.uint8]
     carries: NDArray[np.int8]  # [strip, (its rows, its tiles' best), lane] of the chunk before
+    zeros: NDArray[np.int8]  # what the first chunk takes instead
 
     @classmethod
     def allocate(cls, scoring: Scoring, rows: int, columns: int) -> Glance:
         strips = rows // TILE + 1
         return cls(
-            np.rint(scoring.matrices[FIRST_PASS_POINT] * SCALE).astype(np.int8),
+            padded_matrix(scoring.matrices[FIRST_PASS_POINT] * SCALE, np.int8),
             aligned_empty(width_of(columns, CHUNK) * LETTERS, np.int8),
-            np.empty(strips * TILE, np.int64),
-            aligned_empty(strips * (TILE + 1) * LANES, np.int8),
+            np.empty(strips * TILE, np.uint8),
+            aligned_empty((strips + 1) * CARRIES, np.int8),
+            aligned_copy(np.full(CARRIES, ZERO), np.int8),
         )
 
 
@@ -78,22 +83,25 @@ def reaches(glance: Glance, a: Any, columns: int, points: float) -> bool:
     """Whether some border scores so much against the profile, or as much as the type holds."""
     strips, zero = -(-len(a) // TILE), splat(np.int8(ZERO), LANES)
     bar = splat(np.int8(min(max(int(points * SCALE), 1), HIGHEST) - 1 + ZERO), LANES)
-    fill_letters(pointer(glance.letters, 0), strips * TILE, CHUNK, FORWARD, a)
-    for at in range(strips * (TILE + 1)):
-        store(glance.carries, at * LANES, zero)
-    for chunk in range(0, width_of(columns, CHUNK), CHUNK):
+    fill_letters(pointer(glance.letters, 0), strips * TILE, FORWARD, a)
+    width = width_of(columns, CHUNK)
+    for chunk in range(0, width, CHUNK):
         profile = pointer(glance.profile, chunk * LETTERS)
         scores, falling = in_every_phase(zero), zero
         for strip in range(strips):
             letters = pointer(glance.letters, strip * TILE)
-            carries = pointer(glance.carries, strip * (TILE + 1) * LANES)
+            carries = pointer(glance.carries, strip * CARRIES)
+            incoming = carries if chunk else pointer(glance.zeros, 0)
+            outgoing = (
+                carries if chunk + CHUNK < width else pointer(glance.carries, strips * CARRIES)
+            )
             for row in range(TILE):
-                scores = step_down(scores, pointer(carries, row * LANES))
-                scores = add_saturating(scores, load(profile, letters[row], CHUNK))
-            best, before = best_of_tiles(split(scores, LANES)), load(carries, TILE * LANES, LANES)
+                scores = step_down(scores, incoming, outgoing, row)
+                scores = add_saturating(scores, load(profile, letters[row] * CHUNK, CHUNK))
+            best, before = best_of_tiles(split(scores, LANES)), load(incoming, TILE * LANES, LANES)
             if lanes_above(best, bar):
                 return True
-            store(carries, TILE * LANES, best)
+            store(outgoing, TILE * LANES, best)
             near = maximum(_less(best, JUMPS[0]), _less(window(before, best, -1), JUMPS[1]))
             far = maximum(
                 _less(window(before, best, -2), JUMPS[2]), _less(window(before, best, -3), JUMPS[3])

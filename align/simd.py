@@ -112,6 +112,16 @@ def pointer(_: Any, memory: Any, index: Any) -> Any:
 
 
 @intrinsic
+def as_bytes(_: Any, address: Any) -> Any:
+    """A `pointer` to the same memory as signed bytes."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], cgutils.voidptr_t)
+
+    return types.CPointer(types.int8)(address), generate
+
+
+@intrinsic
 def prefetch(_: Any, memory: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
         address = builder.bitcast(_address(context, builder, memory, *values), cgutils.voidptr_t)

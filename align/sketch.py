@@ -41,6 +41,7 @@ from allkin.align.strips import (
     fill_letters,
     fill_profile,
     in_every_phase,
+    padded_matrix,
     step_down,
     width_of,
 )
@@ -66,7 +67,7 @@ class Sketch(NamedTuple):
     ramp: NDArray[np.int16]  # [phase, lane]: the extensions from a chunk's start to each column
     profiles: NDArray[np.int16]  # [direction, chunk, letter, phase, lane]
     borders: NDArray[np.int16]  # [direction, border, chunk, phase, lane]
-    letters: NDArray[np.int64]
+    letters: NDArray[np.uint8]
     down: NDArray[np.int16]  # [chunk, phase, lane]: the best score to open a vertical gap from
     carries: NDArray[np.int16]  # [row of the strip]: phase 7 of the chunk before
     marks: NDArray[np.int16]  # these two are for `outline`
@@ -80,13 +81,13 @@ class Sketch(NamedTuple):
         stored = min((strips + 2) * width, 4 * STORED_CELLS + 3 * width)
         return cls(
             float(scale),
-            matrix.astype(np.int16),
+            padded_matrix(matrix, np.int16),
             round(GAP * scale),
             extension,
             aligned_copy(np.arange(CHUNK).reshape(LANES, TILE).T * extension, np.int16),
             aligned_empty(2 * width * LETTERS, np.int16).reshape(2, -1),
             aligned_empty(2 * stored, np.int16).reshape(2, -1),
-            np.empty(2 * strips * TILE, np.int64),
+            np.empty(2 * strips * TILE, np.uint8),
             aligned_empty(width, np.int16),
             aligned_empty(CHUNK, np.int16),
             np.empty(2 * (width // TILE + 2 * (strips + LANES)), np.int16),
@@ -131,7 +132,7 @@ def _profile(sketch: Sketch, direction: int) -> Any:
 
 @helper
 def _step(sketch: Sketch, scores: Any, row: int, gains: Any) -> Any:
-    return step_down(scores, pointer(sketch.carries, row * LANES)) + load(gains, 0, CHUNK)
+    return step_down(scores, sketch.carries, sketch.carries, row) + load(gains, 0, CHUNK)
 
 
 @helper
@@ -167,13 +168,15 @@ def _cross_strip(
         if direction == FORWARD:
             for row in range(TILE):
                 down = maximum(down, scores)
-                scores = _step(sketch, scores, row, pointer(gains, letters[row]))
+                scores = _step(sketch, scores, row, pointer(gains, letters[row] * CHUNK))
             scores = maximum(scores, down - gap)
         else:  # the same gaps, met from their other end
             down = maximum(down, scores)
             closed = down - gap
             for row in range(TILE):
-                scores = maximum(_step(sketch, scores, row, pointer(gains, letters[row])), closed)
+                scores = maximum(
+                    _step(sketch, scores, row, pointer(gains, letters[row] * CHUNK)), closed
+                )
             down = closed + gap
         store(sketch.down, chunk, down - lift)
         scores = maximum(scores - lift, splat(np.int16(0), CHUNK))
@@ -188,7 +191,7 @@ def sweep(sketch: Sketch, direction: int, a: Any, columns: int) -> int:
     """Fill one direction's borders against its profile, and return the best score on any."""
     width, (strips, stride) = width_of(columns, CHUNK), strips_of(len(a), columns)
     letters = pointer(sketch.letters, 0)
-    fill_letters(letters, strips * TILE, CHUNK, direction, a)
+    fill_letters(letters, strips * TILE, direction, a)
     border = pointer(sketch.borders, direction * sketch.borders.shape[1])
     best = zero = splat(np.int16(0), LANES)
     for at in range(0, width, LANES):

@@ -11,10 +11,28 @@ is X.
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
 from allkin.align.jit import helper
 from allkin.align.scoring import LETTERS
 from allkin.align.sequences import UNKNOWN
-from allkin.align.simd import join, load, maximum, native_lanes, pointer, split, store, window
+from allkin.align.simd import (
+    TABLE_BYTES,
+    VECTOR_BYTES,
+    as_bytes,
+    join,
+    load,
+    look_up,
+    maximum,
+    native_lanes,
+    pointer,
+    splat,
+    split,
+    store,
+    where_above,
+    window,
+)
 
 TILE = 8
 FORWARD, BACKWARD = 0, 1
@@ -26,43 +44,73 @@ def width_of(columns: int, chunk: int) -> int:
     return (columns + TILE - 1) // chunk * chunk + chunk
 
 
+def padded_matrix(scores: NDArray[np.float64], dtype: DTypeLike) -> NDArray[Any]:
+    """Symmetric scores, rounded, with room behind them for `fill_profile` to read whole tables."""
+    return np.pad(np.rint(scores), ((0, 2), (0, 0))).astype(dtype)
+
+
+@helper
+def _indexes_from(places: Any, start: int) -> Any:
+    """For `look_up` in the table that starts at this byte of a row: -128 for places outside it."""
+    indexes = places - splat(np.int8(start), VECTOR_BYTES)
+    outside, last = (
+        splat(np.int8(-128), VECTOR_BYTES),
+        splat(np.int8(TABLE_BYTES - 1), VECTOR_BYTES),
+    )
+    indexes = where_above(indexes, last, outside, indexes)
+    return where_above(splat(np.int8(0), VECTOR_BYTES), indexes, outside, indexes)
+
+
 @helper
 def fill_profile(profile: Any, matrix: Any, direction: int, b: Any) -> None:
-    """Set `profile[chunk, letter, phase, lane]`.
+    """Set `profile[chunk, letter, phase, lane]`, which has 8 or 16 bits.
 
     Backward column c holds the residue that follows forward column -1 - c.
     """
     lanes = native_lanes(profile)
-    size, residues = TILE * lanes, pointer(b, -1)
-    width = width_of(len(b), size)
-    for chunk in range(0, width, size):
+    size = VECTOR_BYTES // lanes
+    width, residues = width_of(len(b), TILE * lanes), pointer(b, -1)
+    tables = as_bytes(pointer(matrix, 0))
+    for chunk in range(0, width, TILE * lanes):
         for phase in range(TILE):
+            # First each byte holds its own place in a row of the matrix.
+            cells = as_bytes(pointer(profile, chunk * LETTERS + phase * lanes))
             for lane in range(lanes):
                 column = chunk + lane * TILE + phase
                 column = column if direction == FORWARD else width - column
                 residue = residues[column] if 0 < column <= len(b) else UNKNOWN
-                gains = pointer(matrix, residue * LETTERS)
-                cells = pointer(profile, chunk * LETTERS + phase * lanes + lane)
-                for letter in range(LETTERS):
-                    cells[letter * size] = gains[letter]
+                for byte in range(size):
+                    cells[lane * size + byte] = residue * size + byte
+            places = load(cells, 0, VECTOR_BYTES)
+            low, middle = _indexes_from(places, 0), _indexes_from(places, TABLE_BYTES)
+            high = _indexes_from(places, 2 * TABLE_BYTES)
+            for letter in range(LETTERS):
+                row = pointer(tables, letter * LETTERS * size)
+                gains = look_up(row, 0, low) + look_up(row, TABLE_BYTES, middle)
+                gains += look_up(row, 2 * TABLE_BYTES, high)
+                store(cells, letter * TILE * VECTOR_BYTES, gains)
 
 
 @helper
-def fill_letters(letters: Any, rows: int, chunk: int, direction: int, a: Any) -> None:
-    """Set each row's entry to where its letter starts in a chunk of the profile."""
+def fill_letters(letters: Any, rows: int, direction: int, a: Any) -> None:
     residues = pointer(a, 0)
-    for row in range(rows):
-        at = row if direction == FORWARD else rows - 1 - row
-        letters[at] = (residues[row] if row < len(a) else UNKNOWN) * chunk
+    if direction == FORWARD:
+        for row in range(len(a)):
+            letters[row] = residues[row]
+    else:
+        for row in range(len(a)):
+            letters[rows - 1 - row] = residues[row]
+    for row in range(len(a), rows):
+        letters[row if direction == FORWARD else rows - 1 - row] = UNKNOWN
 
 
 @helper
-def step_down(scores: Any, carry: Any) -> Any:
-    """Move one row down the diagonals. `carry` passes phase 7 from one chunk to the next."""
-    lanes = native_lanes(carry)
+def step_down(scores: Any, incoming: Any, outgoing: Any, row: int) -> Any:
+    """Move down the diagonals. Phase 7 of each row is carried from one chunk to the next."""
+    lanes = native_lanes(incoming)
     phases = split(scores, lanes)
-    entering = window(load(carry, 0, lanes), phases[7], -1)
-    store(carry, 0, phases[7])
+    entering = window(load(incoming, row * lanes, lanes), phases[7], -1)
+    store(outgoing, row * lanes, phases[7])
     return join((entering, *phases[:7]))
 
 
