@@ -44,7 +44,7 @@ REGION_MARGIN = 29.0  # the region holds the paths this close to the sketch's be
 # strays further from that at PAM 224.
 MARGIN_GROWTH, MOST_GROWTH = 1 / 45, 60.0
 IDENTICAL_RESIDUE = 4.6  # the mean score of a residue against itself at PAM 224
-FLOOR_MARGIN = 35.0  # paths this far short of the first pass are left out, whatever the best
+FLOOR_MARGIN = 28.0  # paths this far short of the first pass are left out, whatever the best
 # A second try sketches a pair at its own distance. It is for those that fail the rule by their span
 NEAR_MISS = 20.0  # or by less than this,
 CLOSE = (
