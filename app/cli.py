@@ -12,6 +12,7 @@ import click
 
 from allkin import logs
 from allkin.align.errors import AllkinError
+from allkin.heap import use_one_heap
 
 # Each command is the attribute of that name in a module of allkin.commands. In workflow order.
 COMMANDS: dict[str, str] = {
@@ -111,6 +112,7 @@ def program() -> int:
     # Numba is so many lasting objects that looking for garbage among them, during the imports and
     # again at exit, would take half a second.
     gc.set_threshold(100_000)
+    use_one_heap()
     sys.unraisablehook = _repeat_lost_interrupt
     try:
         return main()

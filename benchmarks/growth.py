@@ -4,7 +4,7 @@ uv run python benchmarks/growth.py WORK FIGURE --diverse PROTEOMES... --strains 
 
 The diverse genomes are taken in a seeded order. Each simulated strain descends from an earlier one,
 with substitutions, 1% of its genes lost, and as many gained from the diverse genomes. WORK keeps
-each run's figures, which later calls reuse.
+each run's figures, which later calls reuse. Runs have one thread and `--memory 1G`.
 """
 
 import argparse
@@ -12,17 +12,20 @@ import json
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from rig.simulation import Evolution, Protein, proteins_of, write_genomes
-from rig.timing import compile_kernels, timed
+from rig.stages import stage_costs
+from rig.timing import compile_kernels
 
 from allkin.formats.inputs import read_genomes
 from allkin.store.release import Release
 
 STRAIN_STEP = 0.02  # PAM from parent to child
-STAGES = ("assign", "look_back", "pair", "extend", "families")
+STAGES = ("read", "assign", "look_back", "pair", "extend", "families", "results")
+MEMORY = "1G"
 
 
 def strains(founders: list[list[Protein]], donors: list[Protein], count: int) -> Iterator[list]:
@@ -35,41 +38,48 @@ def strains(founders: list[list[Protein]], donors: list[Protein], count: int) ->
     yield from family[:count]
 
 
-def measure(record: Path, genomes: Iterator[list[Protein]]) -> dict[str, float]:
+def measure(record: Path, genomes: Iterator[list[Protein]]) -> dict[str, Any]:
     if not record.exists():
         with tempfile.TemporaryDirectory(dir=record.parent) as scratch:
             folder, project = write_genomes(Path(scratch, "in"), genomes), Path(scratch, "out")
-            cost = timed("run", folder, "-o", project, "--threads", 1)
+            stages = stage_costs("run", folder, "-o", project, "--threads", 1, "--memory", MEMORY)
             release = Release.open(project)
-            # On one thread, a stage's share of the wall time is its share of the CPU time.
-            busy = cost.cpu_seconds / cost.wall_seconds
-            figures = {name: busy * release.manifest.stages[name]["seconds"] for name in STAGES}
-            figures |= {
-                "total": cost.cpu_seconds,
-                "gigabytes": cost.peak_bytes / 1e9,
+            figures = {
+                "stages": stages,
+                "work": release.manifest.stages,
                 "residues": int(release.lengths.sum()),
                 "stored_pairs": release.manifest.rows["pairs"],
+                "store_bytes": sum(map(release.tables.size, release.manifest.rows)),
             }
         record.write_text(json.dumps(figures))
-    print(record.stem, record.read_text(), flush=True)
-    return json.loads(record.read_text())
+    figures = json.loads(record.read_text())
+    costs = figures["stages"].values()
+    print(
+        f"{record.stem}: {sum(cost['cpu_seconds'] for cost in costs):.0f} s, "
+        f"{max(cost['gigabytes'] for cost in costs):.2f} GB, {figures['residues']:,} residues, "
+        f"{figures['stored_pairs']:,} stored pairs, {figures['store_bytes'] / 1e9:.2f} GB stored",
+        flush=True,
+    )
+    return figures
 
 
-def draw(series: dict[str, dict[int, dict[str, float]]], path: Path) -> None:
-    figure = Figure(figsize=(9, 6), layout="constrained")
-    columns = figure.subplots(2, len(series), sharex="col", height_ratios=(2, 1)).T
+def draw(series: dict[str, dict[int, dict[str, Any]]], path: Path) -> None:
+    figure = Figure(figsize=(9, 6.5), layout="constrained")
+    columns = figure.subplots(2, len(series), sharex="col", sharey="row", height_ratios=(3, 2)).T
     for (title, runs), (time, memory) in zip(series.items(), columns, strict=True):
-        for name in ("total", *STAGES):
-            seconds = [run[name] for run in runs.values()]
-            time.loglog(
-                list(runs), seconds, "o-", label=name, color="k" if name == "total" else None
-            )
-        time.set(title=title, ylabel="CPU seconds", ylim=(0.05, None))
-        memory.plot(list(runs), [run["gigabytes"] for run in runs.values()], "ko-")
-        memory.set(xlabel="genomes", ylabel="peak memory, GB", ylim=(0, None))
+        stages = [run["stages"] for run in runs.values()]
+        totals = [sum(cost["cpu_seconds"] for cost in costs.values()) for costs in stages]
+        time.loglog(list(runs), totals, "ko-", label="total")
+        for name in STAGES:
+            time.loglog(list(runs), [run[name]["cpu_seconds"] for run in stages], ".-", label=name)
+            memory.plot(list(runs), [run[name]["gigabytes"] for run in stages], ".-")
+        time.set(title=title, ylabel="CPU seconds")
+        memory.set(xlabel="genomes", ylabel="peak memory, GB")
         memory.set_xticks(list(runs), list(map(str, runs)))
         memory.minorticks_off()
-    columns[0][0].legend(frameon=False)
+    columns[0][0].set_ylim(0.03, None)
+    columns[0][1].set_ylim(0, None)
+    figure.legend(*columns[0][0].get_legend_handles_labels(), loc="outside right", frameon=False)
     figure.savefig(path, dpi=100)
 
 
@@ -80,7 +90,7 @@ def main() -> None:
     parser.add_argument("--diverse", type=Path, nargs="+", required=True)
     parser.add_argument("--strains", type=Path, required=True)
     parser.add_argument("--diverse-counts", type=int, nargs="+", default=[4, 8, 16, 32, 66])
-    parser.add_argument("--strain-counts", type=int, nargs="+", default=[60, 250, 1000])
+    parser.add_argument("--strain-counts", type=int, nargs="+", default=[60, 125, 250, 500, 1000])
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     diverse, founders = (

@@ -34,7 +34,7 @@ def tile_side(cells: float, executor: Executor, exact: bool) -> int:
     """The side at which a search of this many cells keeps the slots busy to its end."""
     least, greatest = EXACT_SIDES if exact else SEED_SIDES
     slots, shared = executor.slots, executor.one_process and not exact
-    tasks = 2 * slots - 1 if shared else 3 * slots
+    tasks = max(2 * slots - 2, 1) if shared else 3 * slots
     return int(min(max(math.sqrt(2 * cells / tasks), least), greatest))
 
 

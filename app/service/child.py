@@ -1,6 +1,5 @@
 """Heavy work runs in child processes: queries stay quick, and a crash there ends nothing else."""
 
-import ctypes
 import multiprocessing
 import os
 import signal
@@ -15,13 +14,13 @@ import structlog
 
 from allkin import logs
 from allkin.align.errors import AllkinError
+from allkin.heap import give_back_memory, use_one_heap
 from allkin.store.files import DiskFull
 
 log = structlog.get_logger()
 
 NICENESS = 4  # queries come first, yet the work holds its own on a busy machine
 STOP_SECONDS = 8
-_M_ARENA_MAX = -8  # from glibc's malloc.h
 
 # Sets up a child, and yields the function that answers its calls.
 Role = Callable[..., AbstractContextManager[Callable[..., Any]]]
@@ -102,7 +101,7 @@ def _serve(pipe: Connection, style: logs.Style, role: Role, arguments: tuple[Any
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     signal.signal(signal.SIGTERM, _interrupt_once)
     os.nice(NICENESS)
-    give_back_memory = _use_one_heap()
+    use_one_heap()
     logs.configure(style)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     try:
@@ -122,18 +121,6 @@ def _serve(pipe: Connection, style: logs.Style, role: Role, arguments: tuple[Any
         failure = ChildError(f"Unexpected error: {error!r}. The service's log has the details.")
     with suppress(ConnectionError):
         pipe.send(failure)
-
-
-def _use_one_heap() -> Callable[[], object]:
-    """Return a function that gives freed memory back. Call this before any thread starts.
-
-    glibc would keep a heap for each thread, as large as the thread's largest task.
-    """
-    libc = ctypes.CDLL(None)
-    if not hasattr(libc, "malloc_trim"):
-        return lambda: None
-    libc.mallopt(_M_ARENA_MAX, 1)
-    return lambda: libc.malloc_trim(0)
 
 
 def _interrupt_once(*_: object) -> None:
