@@ -50,7 +50,7 @@ class Alignment:
 class Aligner:
     """Safe to call from several threads. An `exact` one takes no shortcut.
 
-    While it has fewer calls than `threads`, they spread their alignments over the rest.
+    While it has fewer calls than `threads`, they spread their work over the rest.
     """
 
     def __init__(
@@ -68,8 +68,8 @@ class Aligner:
         wanted = exact or engine != "numba"
         self._screen = SCREENS[engine](scoring, threshold) if wanted else None
         strictness = min(rule.min_score / PairRule.min_score, 1)
-        self._seeds = SeedFilter(scoring, WINDOW_SCORE * strictness)
         self._crew = Crew(threads)
+        self._seeds = SeedFilter(scoring, WINDOW_SCORE * strictness, self._crew)
         self._tables = cache(lambda divisor: Tables.build(scoring, MATRIX_SCALE / divisor))
 
     def warm_up(self) -> None:

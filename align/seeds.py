@@ -7,12 +7,14 @@ once. Whether two sequences are marked depends on them alone, not on their order
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
+from allkin.align.crew import Crew
 from allkin.align.jit import helper, kernel
 from allkin.align.scoring import FIRST_PASS_POINT, Scoring, frequencies
 from allkin.align.sequences import ALPHABET, UNKNOWN, Sequences
@@ -28,6 +30,7 @@ from allkin.align.simd import (
     maximum,
     pointer,
     prefetch,
+    set_bits,
     splat,
     store,
     transpose,
@@ -36,6 +39,7 @@ from allkin.align.simd import (
 # Windows are scored between 16 groups of letters, the most that one byte shuffle can look up.
 WINDOW_GROUPS = "A C D E FY G H IV KR LM N P Q S T W"
 SEED_GROUPS = "A C D E FYW G H ILMV KR N P Q ST"
+SEED_LETTERS = len(SEED_GROUPS.split())
 SHAPES = ((0, 1, 3, 6, 7), (0, 2, 3, 4, 9), (0, 1, 4, 8, 10))
 WINDOW = 64
 # What a window must score, in points. Long sequences bring more chance hits and cost more to
@@ -52,6 +56,7 @@ ZERO = -128
 ROWS = 4  # windows scored together against the lanes
 QUEUE = 1024  # good windows wait to be marked together, so that their cache misses overlap
 PREFETCH = 48  # entries ahead
+CELLS_PER_PART = 3 * 10**11  # threads share a join in parts of its seeds, about 10 ms each
 
 # The lengths past which a handicap grows by one integer unit. It stops at five doublings.
 _HANDICAP_LENGTHS = np.rint(SHORT * 2 ** np.arange(0, 5, 1 / (HANDICAP * SCALE)))
@@ -94,7 +99,8 @@ def _group_numbers(groups: str) -> NDArray[np.uint8]:
 
 
 class SeedFilter:
-    def __init__(self, scoring: Scoring, window_score: float) -> None:
+    def __init__(self, scoring: Scoring, window_score: float, crew: Crew) -> None:
+        self._crew = crew
         self._groups = groups = _group_numbers(WINDOW_GROUPS)
         self._seed_groups = np.full(BLANK + 1, BLANK, np.uint8)
         self._seed_groups[groups] = _group_numbers(SEED_GROUPS)
@@ -113,19 +119,25 @@ class SeedFilter:
         groups = [queries] if targets is None else [queries, targets]
         sides = [self._lay_out(sequences) for sequences in groups]
         marks = np.zeros((len(queries), -(-len(groups[-1]) // 64)), np.int64)
-        turned = aligned_empty((WINDOW + ROWS) * LANES, np.int8)
-        hits = 0
-        for shape in map(np.array, SHAPES):
-            buckets = [
-                Buckets(*_index(side.letters, self._seed_groups, len(SEED_GROUPS.split()), shape))
-                for side in sides
-            ]
-            query, target = ((sides[k], buckets[k]) for k in (0, -1))
-            hits += _join(query, target, targets is None, self._table, least, turned, marks)
+        hits = sum(self._mark_shape(sides, np.array(shape), least, marks) for shape in SHAPES)
         if targets is None:
             own = np.arange(len(queries))
             marks[own, own >> 6] &= ~(1 << (own & 63))
         return Marks(marks, hits)
+
+    def _mark_shape(self, sides: list[Side], shape: Any, least: int, marks: Any) -> int:
+        def index(side: Side) -> tuple[Side, Buckets]:
+            return side, Buckets(*_index(side.letters, self._seed_groups, SEED_LETTERS, shape))
+
+        def join(seeds: tuple[int, int]) -> int:
+            turned = aligned_empty((WINDOW + ROWS) * LANES, np.int8)
+            query, target, within = indexed[0], indexed[-1], len(sides) == 1
+            return _join(query, target, within, seeds, self._table, least, turned, marks)
+
+        indexed = self._crew.map(index, sides)
+        parts = 1 + len(sides[0].letters) * len(sides[-1].letters) // CELLS_PER_PART
+        borders = np.linspace(0, SEED_LETTERS ** len(shape), parts + 1, dtype=np.int64)
+        return sum(self._crew.map(join, list(pairwise(borders.tolist()))))
 
     def _lay_out(self, sequences: Sequences) -> Side:
         size = len(sequences.residues) + PAD * (len(sequences) + 2)
@@ -215,11 +227,17 @@ def _owner(side: Side, window: int) -> int:
 @helper
 def _mark(queries: Side, targets: Side, queue: Any, count: int, least: int, marks: Any) -> None:
     """`queue` holds triples of a query's window, a target's window and their score."""
+    fresh = 0
     for k in range(count):
         entry = pointer(queue, 3 * k)
         query, target = _owner(queries, entry[0]), _owner(targets, entry[1])
         good = entry[2] - ZERO >= least + queries.handicaps[query] + targets.handicaps[target]
-        pointer(marks, query * marks.shape[1])[target >> 6] |= np.int64(good) << (target & 63)
+        word = pointer(marks, query * marks.shape[1])[target >> 6]
+        pointer(queue, 2 * fresh)[0], pointer(queue, 2 * fresh)[1] = query, target
+        fresh += good & ~(word >> (target & 63))
+    for k in range(fresh):
+        query, target = queue[2 * k], queue[2 * k + 1]
+        set_bits(pointer(marks, query * marks.shape[1] + (target >> 6)), 1 << (target & 63))
 
 
 @helper
@@ -231,7 +249,14 @@ def _prefetch_windows(side: Side, windows: Any, start: int, stop: int) -> None:
 
 @kernel
 def _join(
-    query: Any, target: Any, within: bool, table: Any, least: int, turned: Any, marks: Any
+    query: Any,
+    target: Any,
+    within: bool,
+    seeds: Any,
+    table: Any,
+    least: int,
+    turned: Any,
+    marks: Any,
 ) -> int:
     """Set bit `target` of row `query` in `marks` for each window that scores enough."""
     (queries, query_buckets), (targets, target_buckets) = query, target
@@ -239,7 +264,7 @@ def _join(
     lane_letters = targets.letters.view(np.int8)
     tops, bar = pointer(turned, WINDOW * LANES), splat(np.int8(least - 1 + ZERO), LANES)
     queue, queued, hits = np.empty(3 * (QUEUE + ROWS * LANES), np.int32), 0, 0
-    for seed in range(len(query_buckets.starts) - 1):
+    for seed in range(seeds[0], seeds[1]):
         top, bottom = query_buckets.starts[seed], query_buckets.starts[seed + 1]
         left, right = target_buckets.starts[seed], target_buckets.starts[seed + 1]
         _prefetch_windows(queries, rows, top, bottom)

@@ -122,6 +122,16 @@ def as_bytes(_: Any, address: Any) -> Any:
 
 
 @intrinsic
+def set_bits(_: Any, address: Any, bits: Any) -> Any:
+    """Set bits of the word at a `pointer`, which other threads may be doing too."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> None:
+        builder.atomic_rmw("or", *values, "monotonic")
+
+    return types.void(address, address.dtype), generate
+
+
+@intrinsic
 def prefetch(_: Any, memory: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
         address = builder.bitcast(_address(context, builder, memory, *values), cgutils.voidptr_t)

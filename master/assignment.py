@@ -111,7 +111,7 @@ class Assignment:
         executor.publish(batch)
         size = len(batch.sequences.residues)
         cells = size * (size / 2 + sum(len(shard.sequences.residues) for shard in shards))
-        side = tiles.tile_side(cells, executor, self._exact)
+        side = tiles.tile_side(cells, executor, self._stage.memory, self._exact)
         taper = 0 if executor.one_process else executor.slots // 2
         plan = chain(tiles.across(batch, shards, side), tiles.within(batch, side, taper))
         return self._stage.run(make(self._effort()) for make in plan)
@@ -130,7 +130,9 @@ class Assignment:
             for batch in self._batches
         ]
         cells = sum(float(self._lengths[a].sum()) * self._lengths[b].sum() for a, b in rounds)
-        side = stage.notes.setdefault("side", tiles.tile_side(cells, stage.executor, False))
+        side = stage.notes.setdefault(
+            "side", tiles.tile_side(cells, stage.executor, stage.memory, False)
+        )
         stage.expect(float(cells))
 
         def plan() -> Iterator[partial[SearchTask]]:

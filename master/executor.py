@@ -8,7 +8,7 @@ from allkin.protocol.tasks import Block, Task
 
 
 class Executor(Protocol):
-    one_process: bool  # then idle slots share the alignments of the last tasks
+    one_process: bool  # then idle slots share the work of a seed search
 
     @property
     def slots(self) -> int:

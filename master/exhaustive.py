@@ -16,7 +16,9 @@ def search_everything(stage: Stage) -> None:
     old, new = np.split(alive, [alive.searchsorted(project.first_new_sequence)])
     old_size, new_size = (float(sequences.lengths[ids].sum()) for ids in (old, new))
     cells = new_size * (old_size + new_size / 2)
-    side = stage.notes.setdefault("side", tiles.tile_side(cells, stage.executor, True))
+    side = stage.notes.setdefault(
+        "side", tiles.tile_side(cells, stage.executor, stage.memory, True)
+    )
     stage.expect(cells)
 
     def plan() -> Iterator[partial[SearchTask]]:

@@ -24,18 +24,24 @@ LEAST_WEIGHT = 200
 # lanes; the exact search has no such need, and is hundreds of times slower.
 SEED_SIDES = 150_000, SHARD_RESIDUES
 EXACT_SIDES = 20_000, 250_000
+_BYTES_PER_SIDE = 60  # for each residue along a side: both sides' seeds, and the pairs' bits
 
 # The bounds of `most_candidates`. The upper one is for workers, whose memory is not known.
 CANDIDATES = 200_000, 4_000_000
 _BYTES_PER_CANDIDATE = 500  # if it passes: its record, as sent and as received, and its hits
 
 
-def tile_side(cells: float, executor: Executor, exact: bool) -> int:
-    """The side at which a search of this many cells keeps the slots busy to its end."""
+def tile_side(cells: float, executor: Executor, memory: int, exact: bool) -> int:
+    """The side at which a search of this many cells keeps the slots busy to its end.
+
+    Slots that share a search are kept busy by any, so theirs are as large as `memory` allows.
+    """
     least, greatest = EXACT_SIDES if exact else SEED_SIDES
-    slots, shared = executor.slots, executor.one_process and not exact
-    tasks = max(2 * slots - 2, 1) if shared else 3 * slots
-    return int(min(max(math.sqrt(2 * cells / tasks), least), greatest))
+    if executor.one_process and not exact:
+        side: float = memory // executor.slots // _BYTES_PER_SIDE
+    else:
+        side = math.sqrt(2 * cells / (3 * executor.slots))
+    return int(min(max(side, least), greatest))
 
 
 def most_candidates(memory: int, slots: int) -> int:

@@ -41,11 +41,12 @@ def test_a_helpers_error_reaches_the_caller():
         crew.map(fail_in_helper, range(2))
 
 
-def test_helpers_change_neither_pairs_nor_counts():
+def test_helpers_change_neither_pairs_nor_counts(monkeypatch):
     random = np.random.default_rng(1)
     ancestor = random_protein(random, 150)
     family = pack(mutate(random, ancestor, 0.3) for _ in range(60))
     alone = aligner(False).search(family, None)
+    monkeypatch.setattr("allkin.align.seeds.CELLS_PER_PART", 10**6)
     helped = Aligner(SCORING, PairRule(), exact=False, threads=4).search(family, None)
     assert len(alone.pairs) > 1000
     assert (helped.pairs.tobytes(), helped.work) == (alone.pairs.tobytes(), alone.work)

@@ -20,6 +20,7 @@ from oracles import (
 )
 
 from allkin.align import glance, seeds, sketch
+from allkin.align.crew import Crew
 from allkin.align.first_pass import IntegerScoring
 from allkin.align.jit import kernel
 from allkin.align.scoring import FIRST_PASS_POINT, GAP_EXTENSION, GRID, nearest_grid_point
@@ -189,7 +190,7 @@ def seeds_mark(seed_filter, a, b):
 @given(st.lists(related_pairs(), min_size=1, max_size=3), st.lists(SEQUENCES, max_size=2))
 def test_seeds_mark_what_a_plain_search_does(pairs, others):
     texts = [*itertools.chain(*pairs), *others]
-    seed_filter = seeds.SeedFilter(SCORING, seeds.WINDOW_SCORE)
+    seed_filter = seeds.SeedFilter(SCORING, seeds.WINDOW_SCORE, Crew(1))
     everything = itertools.product(range(len(texts)), repeat=2)
     expected = {(i, j) for i, j in everything if seeds_mark(seed_filter, texts[i], texts[j])}
     across = seed_filter.mark(pack(texts), pack(texts)).positions()
@@ -202,5 +203,7 @@ def test_seeds_fill_several_vectors_in_one_bucket():
     random = np.random.default_rng(1)
     ancestor = random_protein(random, 60)
     family = pack(mutate(random, ancestor, 0.03, gap_rate=0) for _ in range(150))
-    first, second = seeds.SeedFilter(SCORING, seeds.WINDOW_SCORE).mark(family, None).positions()
+    first, second = (
+        seeds.SeedFilter(SCORING, seeds.WINDOW_SCORE, Crew(1)).mark(family, None).positions()
+    )
     assert sorted(zip(second, first, strict=True)) == list(itertools.combinations(range(150), 2))
