@@ -21,6 +21,7 @@ from allkin.allocation import working_memory
 from allkin.families.record import Previous
 from allkin.families.settings import FamilySettings
 from allkin.families.update import update_families
+from allkin.heap import give_back_memory
 from allkin.master.dispatcher import Dispatcher
 from allkin.master.methods import compute
 from allkin.monitor import Monitor
@@ -120,6 +121,7 @@ class Editor:
         if dismiss:
             self.dismiss()
 
+        give_back_memory()
         self.monitor.report("families")
         started = time.monotonic()
         settings = FamilySettings(**project.release.manifest.family_settings | family_options)
@@ -154,6 +156,7 @@ class Editor:
     def update_results(self) -> None:
         release = self.project.release
         if not written_files(release):
+            give_back_memory()
             self.monitor.report("results")
             write_results(release, threads=self._staffing.local_threads, memory=self._memory)
 

@@ -20,6 +20,9 @@ BRIDGES = 4  # how many of a sequence's best homologs lead on to further ones
 TASKS = 256
 QUICK_CELLS = 4e9, 2e10
 EXACT_CELLS = 1e8, 1e9
+# A waiting task holds its sequences, a byte for every 300 cells or so. Each slot has eight such
+# tasks, and together they may take a quarter of the memory.
+CELLS_PER_BYTE = 300 / 8 / 4
 SAMPLED_ROWS = 2000  # tell the stage's cells
 
 
@@ -114,7 +117,9 @@ class Pairing:
         def task(portion: Portion) -> PairTask:
             return PairTask(self._sequences.take(portion.ids), *portion[1:])
 
-        limit = int(min(max(cells / TASKS, least), most))
+        fitting = self._stage.memory * CELLS_PER_BYTE / (self._stage.executor.slots + 1)
+        limit = int(min(max(min(cells / TASKS, fitting), least), most))
+        limit = self._stage.notes.setdefault("limit", limit)
         plan = (partial(task, portion) for portion in portions(reach, rows, limit))
         for pairs in self._stage.run_resumably(plan):
             self._project.add_pairs(pairs)
