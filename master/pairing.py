@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.align.groups import take
-from allkin.master.routes import Ids, Links, Portion, Reach, Route, keep_strongest, portions
+from allkin.master.links import Ids, Links, Sets
+from allkin.master.routes import Portion, Reach, Route, keep_strongest, portions
 from allkin.master.stage import Stage
 from allkin.protocol.tasks import PairTask
 from allkin.store.memberships import cluster_count
@@ -36,8 +37,13 @@ class Pairing:
         self._alive = np.zeros(len(self._sequences), bool)
         self._alive[stage.project.proteins()["sequence"]] = True
         self._new = self._sequences.ids >= stage.project.first_new_sequence
-        nothing = self._links(self._sequences.ids[:0], self._sequences.ids[:0])
-        self._nowhere: Route = nothing, nothing
+        # Sequences are labelled in order of their oldest cluster, so that a family's lie together.
+        homes = np.full(len(self._sequences), np.iinfo(np.int32).max, np.int32)
+        for members in stage.project.draft.scan_members():
+            np.minimum.at(homes, members["sequence"], members["cluster"])
+        self._labelled = homes.argsort(kind="stable").astype(np.int32)
+        self._labels = np.empty_like(self._labelled)
+        self._labels[self._labelled] = self._sequences.ids
 
     def inside_clusters(self) -> None:
         """Test the pairs that have come to share a cluster, and each new sequence with itself."""
@@ -45,8 +51,8 @@ class Pairing:
         rows = self._new.copy()
         for members in self._project.draft.scan_members(old):
             rows[members["sequence"]] = True
-        routes = self._through_clusters(), self._nowhere
-        self._test(rows, routes, self._through_clusters(old), self._known(), self._new)
+        routes, known = (self._through_clusters(), self._through_clusters(0)), self._known()
+        self._test(rows, routes, self._through_clusters(old), self._sets(known), self._new)
 
     def through_homologs(self) -> None:
         """Test each new sequence with the homologs of its best homologs, and the reverse."""
@@ -60,8 +66,9 @@ class Pairing:
             keep_strongest(best, scores, first, second, values)
             keep_strongest(best, scores, second, first, values)
         sources, bridges = np.nonzero(best >= 0)[0], best[best >= 0]
-        known = self._known()
-        routes = (self._links(sources, bridges), known), (known, self._links(bridges, sources))
+        homologs = self._known()
+        known, bridged = self._sets(homologs), self._sets(self._links(bridges, sources))
+        routes = (self._links(sources, bridges), known), (homologs, bridged)
         tested = self._through_clusters()
         self._test(self._new, routes, tested, known, np.zeros_like(self._new))
 
@@ -69,6 +76,9 @@ class Pairing:
         return Links.gather(
             lambda: [(sources, targets)], len(self._sequences), self._project.scratch
         )
+
+    def _sets(self, links: Links) -> Sets:
+        return Sets.pack(links, self._labels, self._project.scratch)
 
     def _through_clusters(self, stop: int | None = None) -> Route:
         """By the rows of members up to `stop`."""
@@ -82,7 +92,7 @@ class Pairing:
         clusters, scratch = cluster_count(draft), self._project.scratch
         return (
             Links.gather(partial(chunks, "sequence", "cluster"), len(self._sequences), scratch),
-            Links.gather(partial(chunks, "cluster", "sequence"), clusters, scratch),
+            self._sets(Links.gather(partial(chunks, "cluster", "sequence"), clusters, scratch)),
         )
 
     def _known(self) -> Links:
@@ -98,16 +108,16 @@ class Pairing:
         is_row: NDArray[np.bool_],
         routes: tuple[Route, Route],
         tested: Route,
-        known: Links,
+        known: Sets,
         with_itself: NDArray[np.bool_],
     ) -> None:
         # A pair goes to its longer sequence, whose profile then serves all of its partners.
         lengths = self._sequences.lengths
         rows = self._sequences.ids[is_row & self._alive]
         rows = rows[lengths[rows].argsort(kind="stable")]
-        bars = np.where(self._alive, -1, len(rows)).astype(np.int32)
-        bars[rows] = np.arange(len(rows))
-        reach = Reach(routes, tested, known, with_itself, lengths, bars)
+        turns = np.where(self._alive, -1, len(rows)).astype(np.int32)
+        turns[rows] = np.arange(len(rows))
+        reach = Reach(routes, tested, known, with_itself, self._labelled, lengths, turns)
         least, most = QUICK_CELLS if self._project.settings.method == "fast" else EXACT_CELLS
         stride = len(rows) // SAMPLED_ROWS + 1
         sample = portions(reach, rows[stride // 2 :: stride].copy(), int(most))

@@ -2,52 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
-from tempfile import TemporaryFile
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from allkin.align.jit import helper, kernel
-from allkin.align.sequences import offsets_of
-from allkin.align.simd import pointer
+from allkin.master.links import Bitmap, Ids, Links, Sets, add_bits
 
-Ids = NDArray[np.int32]
-IN_MEMORY_LINKS = 1 << 24
 PAIR_CELLS = 100_000  # the fixed cost of a pair, which also bounds their number in a portion
 
-
-class Links(NamedTuple):
-    """Node k links to `targets[starts[k]:starts[k + 1]]`, in no particular order."""
-
-    starts: NDArray[np.int64]
-    targets: Ids
-
-    @classmethod
-    def gather(
-        cls, chunks: Callable[[], Iterable[tuple[Any, Any]]], nodes: int, scratch: Path
-    ) -> Links:
-        """Build from chunks of (sources, targets), read twice. Many links go to a mapped file."""
-        degrees = np.zeros(nodes, np.int64)
-        for sources, _ in chunks():
-            degrees += np.bincount(sources, minlength=nodes)
-        starts = offsets_of(degrees)
-        targets = np.empty(min(starts[-1], IN_MEMORY_LINKS), np.int32)
-        if starts[-1] > IN_MEMORY_LINKS:
-            with TemporaryFile(dir=scratch) as file:
-                # Written out first, so that a full disk is an error and not a bus fault.
-                for start in range(0, starts[-1], IN_MEMORY_LINKS):
-                    file.write(targets[: starts[-1] - start].data)
-                targets = np.asarray(np.memmap(file, np.int32))
-        cursors = starts[:-1].copy()
-        for chunk in chunks():
-            _scatter(cursors, targets, *(np.array(ids, np.int32) for ids in chunk))
-        return cls(starts, targets)
-
-
-Route = tuple[Links, Links]
+Route = tuple[Links, Sets]
 
 
 class Reach(NamedTuple):
@@ -55,12 +22,13 @@ class Reach(NamedTuple):
 
     routes: tuple[Route, Route]  # those that either route reaches,
     tested: Route  # less those that this one reaches
-    known: Links  # and those it is known to pair with
+    known: Sets  # and those it is known to pair with
     with_itself: NDArray[np.bool_]  # [sequence]
+    labelled: Ids  # [label]: the sequence
     lengths: NDArray[np.int64]
     # [sequence]: a row may take it if the row's turn is later. That is its own turn if it is a row
     # itself, so that a pair comes once; -1 if it is not; and beyond any turn if it is dead.
-    bars: Ids
+    turns: Ids
 
 
 class Portion(NamedTuple):
@@ -73,54 +41,54 @@ class Portion(NamedTuple):
 
 
 def portions(reach: Reach, rows: Ids, limit: int) -> Iterator[Portion]:
-    """The pairs of rows, given in turn. A portion ends with the row that takes it to `limit`."""
-    reach = reach._replace(bars=reach.bars.copy())
-    places, found = np.full((2, len(reach.bars) + 1), -1, np.int32)
+    """The pairs of these rows. A portion ends with the row that takes it to `limit` cells."""
+    places, found = np.full((2, len(reach.turns)), -1, np.int32)
+    bitmap = Bitmap.allocate(len(reach.turns))
     while len(rows):
-        taken, ids, ends, cells = _list_pairs(reach, rows, limit, places, found)
+        taken, ids, ends, cells = _list_pairs(reach, rows, limit, bitmap, places, found)
         rows = rows[taken:]
         if cells:
             yield Portion(ids, ends[::2], ends[1::2], cells)
 
 
-@kernel
-def _scatter(cursors: Any, slots: Any, sources: Any, targets: Any) -> None:
-    for k in range(len(sources)):
-        slots[cursors[sources[k]]] = targets[k]
-        cursors[sources[k]] += 1
+@helper
+def _remove(bitmap: Bitmap, sets: Sets, node: int) -> None:
+    for at in range(sets.starts[node], sets.starts[node + 1]):
+        bitmap.words[sets.words[at]] &= ~sets.masks[at]
 
 
 @helper
-def _follow(route: Route, row: int, turn: int, all_bars: Any, all_found: Any, count: int) -> int:
-    """Append what the route reaches and the bars let through, and bar it for this row."""
-    near, far = route
-    ends, bars, found = pointer(far.targets, 0), pointer(all_bars, 0), pointer(all_found, 0)
-    for link in range(near.starts[row], near.starts[row + 1]):
-        middle = near.targets[link]
-        for at in range(far.starts[middle], far.starts[middle + 1]):
-            found[count] = end = ends[at]
-            count += bars[end] < turn
-            bars[end] = max(bars[end], turn)
+def _partners(reach: Reach, row: int, bitmap: Bitmap, found: Any) -> int:
+    """Put them in `found`, and return their number. The bitmap is empty before and after."""
+    touched = 0
+    for near, far in reach.routes:
+        for middle in near.targets[near.starts[row] : near.starts[row + 1]]:
+            for at in range(far.starts[middle], far.starts[middle + 1]):
+                touched = add_bits(bitmap, touched, far.words[at], far.masks[at])
+    near, far = reach.tested
+    for middle in near.targets[near.starts[row] : near.starts[row + 1]]:
+        _remove(bitmap, far, middle)
+    _remove(bitmap, reach.known, row)
+    found[0], count = row, int(reach.with_itself[row])
+    for word in bitmap.touched[:touched]:
+        bits, bitmap.words[word] = bitmap.words[word], 0
+        while bits:
+            partner, bits = reach.labelled[64 * word + trailing_zeros(bits)], bits & bits - 1
+            if reach.turns[partner] < reach.turns[row]:
+                found[count], count = partner, count + 1
     return count
 
 
 @kernel
-def _list_pairs(reach: Reach, rows: Any, limit: int, places: Any, found: Any) -> Any:
-    """`places` is -1 for every sequence, before and after. The bars rise with the turns."""
-    bars = reach.bars
+def _list_pairs(
+    reach: Reach, rows: Any, limit: int, bitmap: Bitmap, places: Any, found: Any
+) -> Any:
+    """`places` is -1 for every sequence, before and after."""
     ids, ends = [np.int32(0) for _ in range(0)], [np.int32(0) for _ in range(0)]
     taken = cells = 0
     while taken < len(rows) and cells < limit:
         row, taken = rows[taken], taken + 1
-        turn = bars[row]
-        for link in range(reach.known.starts[row], reach.known.starts[row + 1]):
-            end = reach.known.targets[link]
-            bars[end] = max(bars[end], turn)
-        _follow(reach.tested, row, turn, bars, found, 0)
-        found[0], count = row, int(reach.with_itself[row])
-        for route in reach.routes:
-            count = _follow(route, row, turn, bars, found, count)
-        for partner in found[:count]:
+        for partner in found[: _partners(reach, row, bitmap, found)]:
             cells += reach.lengths[row] * reach.lengths[partner] + PAIR_CELLS
             for end in (row, partner):
                 if places[end] < 0:

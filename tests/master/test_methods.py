@@ -128,7 +128,7 @@ def test_tiles_do_not_change_the_bytes(paths, tmp_path, monkeypatch):
     monkeypatch.setattr("allkin.master.tiles.SEED_SIDES", (600, 600))
     monkeypatch.setattr("allkin.master.tiles.SHARD_RESIDUES", 500)
     monkeypatch.setattr("allkin.master.pairing.QUICK_CELLS", (1, 1))
-    monkeypatch.setattr("allkin.master.routes.IN_MEMORY_LINKS", 50)
+    monkeypatch.setattr("allkin.master.links.IN_MEMORY_LINKS", 50)
     allkin.run(paths, tmp_path / "tiled", batch_residues=2000, workers=3)
     assert result_bytes(tmp_path / "tiled") == result_bytes(tmp_path / "whole")
 
