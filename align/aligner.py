@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import threading
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,26 +12,17 @@ import structlog
 from numpy.typing import NDArray
 
 from allkin.align.crew import Crew
-from allkin.align.glance import Glance
 from allkin.align.groups import concatenate
 from allkin.align.jit import is_cached, kernel
-from allkin.align.matrix import Matrix
+from allkin.align.judges import Judges
 from allkin.align.pairs import DECLINED, PAIR, USUAL_EFFORT, Effort, Found, PairRule
-from allkin.align.refine import Refiner
-from allkin.align.rule import COUNTERS, OVERFLOWED, Judge, Thresholds, apply_rule
-from allkin.align.scoring import GAP_EXTENSION, Scoring
+from allkin.align.rule import apply_rule
+from allkin.align.scoring import Scoring
 from allkin.align.screens import SCREENS, Positions
 from allkin.align.seeds import WINDOW_SCORE, SeedFilter
 from allkin.align.sequences import Sequences, offsets_of
-from allkin.align.sketch import Sketch
 from allkin.align.tables import Tables
 
-# Integer scores per point. A pair that overflows is done again with both divided by COARSER.
-MATRIX_SCALE = 1 << 14
-SKETCH_SCALE = 5 / -GAP_EXTENSION  # makes the extension a whole number
-COARSER = 5
-# The scores that a thread keeps for traceback: 64 bytes each.
-STORED_VECTORS = 1 << 19
 # The pairs that one thread aligns at a time: about 50 ms of work, and less towards a task's end.
 RUN_PAIRS = 64, 4096
 
@@ -70,7 +59,7 @@ class Aligner:
         strictness = min(rule.min_score / PairRule.min_score, 1)
         self._crew = Crew(threads)
         self._seeds = SeedFilter(scoring, WINDOW_SCORE * strictness, self._crew)
-        self._tables = cache(lambda divisor: Tables.build(scoring, MATRIX_SCALE / divisor))
+        self._tables = cache(partial(Tables.build, scoring))
 
     def warm_up(self) -> None:
         """Load the kernels, or compile them."""
@@ -111,7 +100,7 @@ class Aligner:
         )
         first, second = _orient(sequences, *np.arange(2, dtype=np.int32)[:, None])
         judges = self._judges(sequences, first, second, 0.0)
-        found, judge = _apply_rule(judges, sequences, first, second)
+        found, judge = judges.apply(sequences, first, second)
         score, segments = judge.last
         pair = np.append(found.pairs, np.zeros(1, PAIR))[0]
         pair["first"], pair["second"] = first[0], second[0]
@@ -129,7 +118,7 @@ class Aligner:
             first, second = first[passed], second[passed]
         judges = self._judges(sequences, first, second, self._rule.first_pass_score)
         parts = self._crew.map(
-            lambda run: _apply_rule(judges, sequences, first[run], second[run])[0],
+            lambda run: judges.apply(sequences, first[run], second[run])[0],
             _shrinking_runs(len(first), self._crew.threads),
         )
         for part in parts:
@@ -141,37 +130,9 @@ class Aligner:
 
     def _judges(
         self, sequences: Sequences, first: Positions, second: Positions, floor: float
-    ) -> Callable[[int], Judge]:
-        """The calling thread's working memory for these pairs, with scores under some divisor."""
+    ) -> Judges:
         rows, columns = (int(sequences.lengths[k].max(initial=0)) for k in (first, second))
-        own = threading.local()
-
-        def judge(divisor: int) -> Judge:
-            judges = vars(own).setdefault("by_divisor", {})
-            if divisor not in judges:
-                judges[divisor] = self._judge(rows, columns, floor, divisor)
-            return judges[divisor]
-
-        return judge
-
-    def _judge(self, rows: int, columns: int, floor: float, divisor: int) -> Judge:
-        rule, matrix = self._rule, Matrix.allocate(rows, columns, STORED_VECTORS)
-        sketch = Sketch.allocate(self._scoring, SKETCH_SCALE / divisor, rows, columns)
-        return Judge(
-            Thresholds(
-                float(floor),
-                float(rule.first_pass_score),
-                float(rule.min_score),
-                int(rule.min_span),
-                float(rule.min_span_fraction),
-            ),
-            Refiner.allocate(self._exact, self._tables(divisor), matrix, rows),
-            Glance.allocate(self._scoring, rows, columns),
-            sketch,
-            sketch.twin(),
-            np.zeros(2, np.int64),
-            np.zeros(len(COUNTERS), np.int64),
-        )
+        return Judges(self._scoring, self._tables, self._rule, self._exact, floor, rows, columns)
 
 
 def _shrinking_runs(count: int, threads: int) -> list[slice]:
@@ -182,22 +143,6 @@ def _shrinking_runs(count: int, threads: int) -> list[slice]:
         runs.append(slice(start, start + size))
         start += size
     return runs
-
-
-def _apply_rule(
-    judges: Callable[[int], Judge], sequences: Sequences, first: Positions, second: Positions
-) -> tuple[Found, Judge]:
-    """The pairs that pass, by position, and the judge of the last one."""
-    pairs, passed, divisor = np.empty(len(first), PAIR), 0, 1
-    packed, counters = (sequences.residues, sequences.offsets), np.zeros(len(COUNTERS), np.int64)
-    while True:
-        judge, outcomes = judges(divisor)._replace(counters=counters), np.empty(len(first), "u1")
-        passed += apply_rule(judge, packed, first, second, pairs[passed:], outcomes)
-        again = outcomes == OVERFLOWED
-        if not again.any():
-            pairs.resize(passed, refcheck=False)
-            return Found(pairs, dict(zip(COUNTERS, counters.tolist(), strict=True))), judge
-        first, second, divisor = first[again], second[again], divisor * COARSER
 
 
 def _orient(

@@ -35,6 +35,8 @@ FAILED, PASSED, OVERFLOWED = range(3)
 COUNTERS = ("glance_cells", "sketch_cells", "refined", "refined_cells", "refined_again")
 _GLANCE_CELLS, _SKETCH_CELLS, _REFINED, _REFINED_CELLS, _REFINED_AGAIN = range(len(COUNTERS))
 
+_GLANCE = 2
+
 # How far the quick form looks, in points.
 SKETCH_MARGIN = (
     22.0  # a pair is dropped if its glance or sketch is this far short of the first pass
@@ -67,6 +69,8 @@ class Judge(NamedTuple):
     glance: Glance
     sketch: Sketch  # at PAM 224
     second_sketch: Sketch  # at the distance of the pair in hand
+    coarse: bool  # it gets only pairs that have overflowed a finer scale
+    profiled: NDArray[np.int64]  # [FORWARD, BACKWARD, _GLANCE]: whose profile is built
     last: NDArray[np.int64]  # of the last pair: its integer first-pass score, its path's segments
     counters: NDArray[np.int64]
 
@@ -129,6 +133,7 @@ def _in_doubt(rule: Thresholds, pair: Any) -> bool:
 def _within_outline(judge: Judge, a: Any, b: Any, sketched: float, pair: Any) -> int:
     """Apply the rule after both sweeps of a sketch that scored `sketched` points."""
     sketch, region, floor = judge.sketch, judge.refiner.matrix.region, judge.thresholds.floor
+    judge.counters[_REFINED] += 1
     divergence = max(min(sketched, IDENTICAL_RESIDUE * len(a) - sketched), 0.0)
     margin = REGION_MARGIN + min(MARGIN_GROWTH * divergence, MOST_GROWTH)
     outline(sketch, region, len(a), len(b), max(sketched - margin, floor - FLOOR_MARGIN))
@@ -142,10 +147,48 @@ def _within_outline(judge: Judge, a: Any, b: Any, sketched: float, pair: Any) ->
     for direction in (BACKWARD, FORWARD):
         set_columns(sketch, direction, b)
         score = sweep(sketch, direction, a, len(b))
-    if score >= OVERFLOW:
-        return OVERFLOWED
+    if score >= OVERFLOW:  # a coarser scale would cost more than it could find
+        return PASSED
     outline(sketch, region, len(a), len(b), score / sketch.scale - margin - SECOND_TRY_GROWTH)
     return _within_region(judge, a, b, 0.0, pair)
+
+
+@helper
+def _within_everything(judge: Judge, a: Any, b: Any, pair: Any) -> int:
+    judge.counters[_REFINED] += 1
+    cover_everything(judge.refiner.matrix.region, len(a), len(b))
+    return _within_region(judge, a, b, judge.thresholds.floor, pair)
+
+
+@helper
+def _needs_profile(judge: Judge, kind: int, pair: Any) -> bool:
+    held, judge.profiled[kind] = judge.profiled[kind], pair.second
+    return held != pair.second
+
+
+@helper
+def _quickly(judge: Judge, a: Any, b: Any, pair: Any) -> int:
+    glance, sketch, least = judge.glance, judge.sketch, judge.thresholds.floor - SKETCH_MARGIN
+    if _needs_profile(judge, _GLANCE, pair):
+        fill_profile(glance.profile, glance.matrix, FORWARD, b)
+    judge.counters[_GLANCE_CELLS] += len(a) * len(b)
+    if least > 0 and not reaches(glance, a, len(b), least):
+        return FAILED
+
+    if _needs_profile(judge, FORWARD, pair):
+        set_columns(sketch, FORWARD, b)
+    judge.counters[_SKETCH_CELLS] += len(a) * len(b)
+    score = sweep(sketch, FORWARD, a, len(b))
+    if score >= OVERFLOW:
+        return OVERFLOWED
+    if score < least * sketch.scale:
+        # A coarse scale can round every match of a simple sequence to nothing.
+        return _within_everything(judge, a, b, pair) if judge.coarse else FAILED
+
+    if _needs_profile(judge, BACKWARD, pair):
+        set_columns(sketch, BACKWARD, b)
+    sweep(sketch, BACKWARD, a, len(b))
+    return _within_outline(judge, a, b, score / sketch.scale, pair)
 
 
 @kernel
@@ -156,41 +199,17 @@ def apply_rule(
 
     Those that pass the first pass go to the front of `pairs`, and their number is returned.
     """
-    residues, offsets = sequences
-    glance, sketch, counters = judge.glance, judge.sketch, judge.counters
-    glanced = forward = backward = -1  # the sequences whose profiles are built
-    least, passed = judge.thresholds.floor - SKETCH_MARGIN, 0
+    (residues, offsets), passed = sequences, 0
     for k in range(len(first)):
         pair = pairs[passed]
-        pair.first, pair.second, outcomes[k] = first[k], second[k], FAILED
+        pair.first, pair.second = first[k], second[k]
         a = residues[offsets[pair.first] : offsets[pair.first + 1]]
         b = residues[offsets[pair.second] : offsets[pair.second + 1]]
         if len(a) == 0:
-            continue
-        if judge.refiner.exact:
-            cover_everything(judge.refiner.matrix.region, len(a), len(b))
-            outcomes[k] = _within_region(judge, a, b, judge.thresholds.floor, pair)
+            outcomes[k] = FAILED
+        elif judge.refiner.exact:
+            outcomes[k] = _within_everything(judge, a, b, pair)
         else:
-            if glanced != pair.second:
-                fill_profile(glance.profile, glance.matrix, FORWARD, b)
-                glanced = pair.second
-            counters[_GLANCE_CELLS] += len(a) * len(b)
-            if least > 0 and not reaches(glance, a, len(b), least):
-                continue
-            if forward != pair.second:
-                set_columns(sketch, FORWARD, b)
-                forward = pair.second
-            score = sweep(sketch, FORWARD, a, len(b))
-            counters[_SKETCH_CELLS] += len(a) * len(b)
-            if score >= OVERFLOW:
-                outcomes[k] = OVERFLOWED
-            if not least * sketch.scale <= score < OVERFLOW:
-                continue
-            if backward != pair.second:
-                set_columns(sketch, BACKWARD, b)
-                backward = pair.second
-            sweep(sketch, BACKWARD, a, len(b))
-            outcomes[k] = _within_outline(judge, a, b, score / sketch.scale, pair)
-        counters[_REFINED] += 1
+            outcomes[k] = _quickly(judge, a, b, pair)
         passed += outcomes[k] == PASSED
     return passed

@@ -99,7 +99,7 @@ def test_checkpoints_change_nothing(exact, pair):
     a, b = pack(pair)[0], pack(pair)[1]
     whole = aligner(exact).explain(a, b)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("allkin.align.aligner.STORED_VECTORS", 1)
+        patch.setattr("allkin.align.judges.STORED_VECTORS", 1)
         in_blocks = aligner(exact).explain(a, b)
     assert in_blocks.pair == whole.pair
     assert np.array_equal(in_blocks.positions, whole.positions)

@@ -117,6 +117,14 @@ def test_scores_past_the_integer_range_are_whole(exact, length):
     assert (pair["start1"], pair["end1"], pair["identities"]) == (1, length, length)
 
 
+@pytest.mark.parametrize("length", [1000, 6000, 17_000])
+def test_long_simple_proteins_pair_with_themselves(length):
+    text = "".join(np.random.default_rng(3).choice(list("SSSTTA"), length))
+    sequences = pack([text])
+    (pair,) = aligner(False).align(sequences, np.array([0]), np.array([0])).pairs
+    assert pair["score"] == pytest.approx(SCORING.self_scores(sequences)[0])
+
+
 @pytest.mark.parametrize("exact", [True, False])
 def test_one_gap_may_follow_another(exact):
     random = np.random.default_rng(4)
