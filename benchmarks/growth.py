@@ -9,6 +9,7 @@ each run's figures, which later calls reuse. Runs have one thread and `--memory 
 
 import argparse
 import json
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,13 +20,13 @@ from matplotlib.figure import Figure
 from rig.simulation import Evolution, Protein, proteins_of, write_genomes
 from rig.stages import stage_costs
 from rig.timing import compile_kernels
+from rig.trial import verdict
 
 from allkin.formats.inputs import read_genomes
 from allkin.store.release import Release
 
 STRAIN_STEP = 0.02  # PAM from parent to child
 STAGES = ("read", "assign", "look_back", "pair", "extend", "families", "results")
-MEMORY = "1G"
 
 
 def strains(founders: list[list[Protein]], donors: list[Protein], count: int) -> Iterator[list]:
@@ -42,7 +43,7 @@ def measure(record: Path, genomes: Iterator[list[Protein]]) -> dict[str, Any]:
     if not record.exists():
         with tempfile.TemporaryDirectory(dir=record.parent) as scratch:
             folder, project = write_genomes(Path(scratch, "in"), genomes), Path(scratch, "out")
-            stages = stage_costs("run", folder, "-o", project, "--threads", 1, "--memory", MEMORY)
+            stages = stage_costs("run", folder, "-o", project, "--threads", 1, "--memory", "1G")
             release = Release.open(project)
             figures = {
                 "stages": stages,
@@ -83,7 +84,7 @@ def draw(series: dict[str, dict[int, dict[str, Any]]], path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
-def main() -> None:
+def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("figure", type=Path)
@@ -113,7 +114,10 @@ def main() -> None:
         },
     }
     draw(series, options.figure)
+    runs = [run for runs in series.values() for run in runs.values()]
+    peak = max(cost["gigabytes"] for run in runs for cost in run["stages"].values())
+    return verdict("peak memory of any stage", f"{peak:.2f} GB", "1 GiB", peak * 1e9 <= 2**30)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(not main())

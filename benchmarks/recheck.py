@@ -28,6 +28,10 @@ GROUPS = {
         "hard_inputs DATA/bacteria14/proteomes",
         "estimate DATA/bacteria14/proteomes DATA/chlamydia48/proteomes DATA/fungi8/proteomes",
     ),
+    "growth": (
+        "growth WORK/growth WORK/growth.png --strains DATA/chlamydia48/proteomes "
+        "--diverse DATA/prokaryotes52/proteomes DATA/bacteria14/proteomes",
+    ),
     "paper": (
         "paper DATA/mycoplasma4 WORK/mycoplasma4 "
         "--expect 1-coverage 1726 99.43 --expect 1-plain 1084 96.49",
