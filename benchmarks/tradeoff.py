@@ -47,7 +47,7 @@ def main() -> None:
         print(f"| {name} | {seconds:.0f} | {percent:.2f}% |")
         place = seconds, max(100 - percent, LEAST_MISSED)
         axes.loglog(*place, "o", color="C0" if name.startswith("allkin") else "C7")
-        axes.annotate(name, place, xytext=(6, 4), textcoords="offset points")
+        axes.annotate(name, place, xytext=(0, 7), textcoords="offset points", ha="center")
     axes.set(xlabel="CPU seconds", ylabel="exhaustive pairs missed, %")
     axes.yaxis.set_major_formatter("{x:g}")
     axes.margins(0.2, 0.1)
