@@ -43,18 +43,14 @@ class Judges:
     ) -> tuple[Found, Judge]:
         """The pairs that pass, by position, and the judge of the last one."""
         pairs, passed, divisor = np.empty(len(first), PAIR), 0, 1
-        packed, counters = (
-            (sequences.residues, sequences.offsets),
-            np.zeros(len(COUNTERS), np.int64),
-        )
+        packed = sequences.residues, sequences.offsets
+        counters = np.zeros(len(COUNTERS), np.int64)
         judges = vars(self._own).setdefault("by_divisor", {})
         while True:
             if divisor not in judges:
                 judges[divisor] = self._allocate(divisor)
-            judge, outcomes = (
-                judges[divisor]._replace(counters=counters),
-                np.empty(len(first), "u1"),
-            )
+            judge = judges[divisor]._replace(counters=counters)
+            outcomes = np.empty(len(first), "u1")
             passed += apply_rule(judge, packed, first, second, pairs[passed:], outcomes)
             again = outcomes == OVERFLOWED
             if not again.any():

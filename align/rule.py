@@ -38,9 +38,7 @@ _GLANCE_CELLS, _SKETCH_CELLS, _REFINED, _REFINED_CELLS, _REFINED_AGAIN = range(l
 _GLANCE = 2
 
 # How far the quick form looks, in points.
-SKETCH_MARGIN = (
-    22.0  # a pair is dropped if its glance or sketch is this far short of the first pass
-)
+SKETCH_MARGIN = 22.0  # a glance or sketch this far short of the first pass drops a pair
 REGION_MARGIN = 29.0  # the region holds the paths this close to the sketch's best,
 # and more where the pair is strong yet far from identical: its best path at its own distance then
 # strays further from that at PAM 224.
@@ -49,9 +47,7 @@ IDENTICAL_RESIDUE = 4.6  # the mean score of a residue against itself at PAM 224
 FLOOR_MARGIN = 28.0  # paths this far short of the first pass are left out, whatever the best
 # A second try sketches a pair at its own distance. It is for those that fail the rule by their span
 NEAR_MISS = 20.0  # or by less than this,
-CLOSE = (
-    100.0  # and for biased ones under this many PAM, where it pays to chain runs with long gaps.
-)
+CLOSE = 100.0  # and for biased ones under this many PAM, where long gaps may chain their runs.
 SECOND_TRY_GROWTH = 20.0
 
 

@@ -77,11 +77,8 @@ class Buckets(NamedTuple):
 
 class Marks(NamedTuple):
     bits: NDArray[np.int64]  # [query, target // 64]
+    total: int  # how many bits are set
     seed_hits: int  # how many windows were scored
-
-    @property
-    def total(self) -> int:
-        return int(np.bitwise_count(self.bits.view(np.uint64)).sum())
 
     def positions(self) -> NDArray[np.int32]:
         """A row of queries and a row of targets."""
@@ -123,7 +120,7 @@ class SeedFilter:
         if targets is None:
             own = np.arange(len(queries))
             marks[own, own >> 6] &= ~(1 << (own & 63))
-        return Marks(marks, hits)
+        return Marks(marks, int(np.bitwise_count(marks.view(np.uint64)).sum()), hits)
 
     def _mark_shape(self, sides: list[Side], shape: Any, least: int, marks: Any) -> int:
         def index(side: Side) -> tuple[Side, Buckets]:

@@ -53,10 +53,8 @@ def padded_matrix(scores: NDArray[np.float64], dtype: DTypeLike) -> NDArray[Any]
 def _indexes_from(places: Any, start: int) -> Any:
     """For `look_up` in the table that starts at this byte of a row: -128 for places outside it."""
     indexes = places - splat(np.int8(start), VECTOR_BYTES)
-    outside, last = (
-        splat(np.int8(-128), VECTOR_BYTES),
-        splat(np.int8(TABLE_BYTES - 1), VECTOR_BYTES),
-    )
+    outside = splat(np.int8(-128), VECTOR_BYTES)
+    last = splat(np.int8(TABLE_BYTES - 1), VECTOR_BYTES)
     indexes = where_above(indexes, last, outside, indexes)
     return where_above(splat(np.int8(0), VECTOR_BYTES), indexes, outside, indexes)
 

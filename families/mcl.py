@@ -1,6 +1,5 @@
 """Markov clustering of a graph's components, on threads and within a memory limit."""
 
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from allkin.align.simd import aligned_empty
 from allkin.families.blocks import WIDTH
 from allkin.families.flow import INFLATION_DIGITS, Flow, Work, advance, begin, read_clusters
 from allkin.families.graph import Components, Graph
+from allkin.store.scratch import mapped_array
 
 # mcl's own limits.
 CONVERGED = 1e-4
@@ -95,12 +95,7 @@ def _allocate(height: int, capacity: int, resources: Resources) -> Flow:
     if capacity <= _blocks_in_memory(resources):
         space = aligned_empty(capacity * (WIDTH + 1), np.float32)
     else:
-        with tempfile.TemporaryFile(dir=resources.scratch) as file:
-            # Written out now, because a full disk under a mapped file kills the process.
-            for _ in range(0, capacity * BLOCK_BYTES, 2**20):
-                file.write(bytes(2**20))
-            file.flush()
-            space = np.asarray(np.memmap(file, np.float32))
+        space = mapped_array(capacity * (WIDTH + 1), np.float32, resources.scratch)
     values, heads = space[: capacity * WIDTH], space[capacity * WIDTH :][:capacity]
     starts, stops = np.zeros((2, height), np.int64)
     return Flow(starts, stops, heads.view(np.uint32), values, np.zeros(1, np.int64))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from allkin.align.jit import helper, kernel
 from allkin.align.sequences import offsets_of
+from allkin.store.scratch import mapped_array
 
 Ids = NDArray[np.int32]
 IN_MEMORY_LINKS = 1 << 24
@@ -72,13 +72,7 @@ class Sets(NamedTuple):
 
 def _allocate(size: int, dtype: DTypeLike, scratch: Path) -> NDArray[Any]:
     """Many links go to a mapped file."""
-    if size <= IN_MEMORY_LINKS:
-        return np.empty(size, dtype)
-    with TemporaryFile(dir=scratch) as file:
-        # Written out first, so that a full disk is an error and not a bus fault.
-        for start in range(0, size, IN_MEMORY_LINKS):
-            file.write(np.zeros(min(size - start, IN_MEMORY_LINKS), dtype).data)
-        return np.asarray(np.memmap(file, dtype))
+    return np.empty(size, dtype) if size <= IN_MEMORY_LINKS else mapped_array(size, dtype, scratch)
 
 
 @kernel

@@ -37,6 +37,7 @@ class Pairing:
         self._alive = np.zeros(len(self._sequences), bool)
         self._alive[stage.project.proteins()["sequence"]] = True
         self._new = self._sequences.ids >= stage.project.first_new_sequence
+        self._clusters = cluster_count(stage.project.draft)
         # Sequences are labelled in order of their oldest cluster, so that a family's lie together.
         homes = np.full(len(self._sequences), np.iinfo(np.int32).max, np.int32)
         for members in stage.project.draft.scan_members():
@@ -89,7 +90,7 @@ class Pairing:
                 members = take(members, self._alive[members["sequence"]])
                 yield members[source], members[target]
 
-        clusters, scratch = cluster_count(draft), self._project.scratch
+        clusters, scratch = self._clusters, self._project.scratch
         return (
             Links.gather(partial(chunks, "sequence", "cluster"), len(self._sequences), scratch),
             self._sets(Links.gather(partial(chunks, "cluster", "sequence"), clusters, scratch)),
