@@ -4,7 +4,7 @@ import socket
 import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import msgpack
@@ -141,7 +141,8 @@ def test_a_wrong_key_hears_nothing_and_is_not_heard(tmp_path, key):
             honest.send(HELLO)
             ticket, pairs = receive(honest, messages.Align).ticket, expected(task).pairs
             for data in (HELLO, encode(messages.Result(ticket, 0, 0, pairs[:0], {}, 0.0))):
-                tasks.poll(0, zmq.POLLOUT) and tasks.send(data)
+                with suppress(zmq.Again):  # the connection may be refused at any moment
+                    tasks.send(data, zmq.NOBLOCK)
             while not honest_broadcasts.poll(100):
                 executor.publish(Block(sequences(5)))
             assert not tasks.poll(300)
