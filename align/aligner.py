@@ -11,17 +11,24 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
-from allkin.align.crew import Crew
-from allkin.align.groups import concatenate
-from allkin.align.jit import is_cached, kernel
-from allkin.align.judges import Judges
-from allkin.align.pairs import DECLINED, PAIR, USUAL_EFFORT, Effort, Found, PairRule
+from allkin.align.pairs import (
+    DECLINED,
+    DEFAULT_SEED_OPTIONS,
+    PAIR,
+    AlignedPairs,
+    PairRule,
+    SeedOptions,
+)
 from allkin.align.rule import apply_rule
 from allkin.align.scoring import Scoring
 from allkin.align.screens import SCREENS, Positions
 from allkin.align.seeds import WINDOW_SCORE, SeedFilter
-from allkin.align.sequences import Sequences, offsets_of
-from allkin.align.tables import Tables
+from allkin.align.sequences import Sequences
+from allkin.align.tables import ScoreTables
+from allkin.align.workspaces import Workspaces
+from allkin.core.arrays import concatenate, offsets_of
+from allkin.core.jit import is_cached, kernel
+from allkin.core.thread_pool import ThreadPool
 
 # The pairs that one thread aligns at a time: about 50 ms of work, and less towards a task's end.
 RUN_PAIRS = 64, 4096
@@ -57,9 +64,9 @@ class Aligner:
         wanted = exact or engine != "numba"
         self._screen = SCREENS[engine](scoring, threshold) if wanted else None
         strictness = min(rule.min_score / PairRule.min_score, 1)
-        self._crew = Crew(threads)
-        self._seeds = SeedFilter(scoring, WINDOW_SCORE * strictness, self._crew)
-        self._tables = cache(partial(Tables.build, scoring))
+        self._pool = ThreadPool(threads)
+        self._seeds = SeedFilter(scoring, WINDOW_SCORE * strictness, self._pool)
+        self._tables = cache(partial(ScoreTables.build, scoring))
 
     def warm_up(self) -> None:
         """Load the kernels, or compile them."""
@@ -68,29 +75,34 @@ class Aligner:
         self.search(Sequences.encode([b"ACDEFGHIKLMNPQRSTVWY" * 4] * 2), None)
 
     def search(
-        self, queries: Sequences, targets: Sequences | None, effort: Effort = USUAL_EFFORT
-    ) -> Found:
+        self,
+        queries: Sequences,
+        targets: Sequences | None,
+        seed_options: SeedOptions = DEFAULT_SEED_OPTIONS,
+    ) -> AlignedPairs:
         """The pairs of a query and a target, or of two queries if there are no targets."""
-        with self._crew.working():
-            return self._search(queries, targets, effort)
+        with self._pool.working():
+            return self._search(queries, targets, seed_options)
 
-    def _search(self, queries: Sequences, targets: Sequences | None, effort: Effort) -> Found:
+    def _search(
+        self, queries: Sequences, targets: Sequences | None, seed_options: SeedOptions
+    ) -> AlignedPairs:
         work: Counter[str] = Counter()
         if self._exact and self._screen:
             first, second = self._screen.candidates(queries, targets, work)
         else:
-            marks = self._seeds.mark(queries, targets, effort.leniency)
+            marks = self._seeds.mark(queries, targets, seed_options.leniency)
             work["seed_hits"] = marks.seed_hits
-            if marks.total > effort.most_candidates:
-                return Found(np.empty(0, PAIR), {**work, DECLINED: marks.total})
+            if marks.total > seed_options.most_candidates:
+                return AlignedPairs(np.empty(0, PAIR), {**work, DECLINED: marks.total})
             first, second = marks.positions()
         if targets is None:
             return self._align(queries, first, second, work)
         return self._align(queries.followed_by(targets), first, second + len(queries), work)
 
-    def align(self, sequences: Sequences, first: Positions, second: Positions) -> Found:
+    def align(self, sequences: Sequences, first: Positions, second: Positions) -> AlignedPairs:
         """Those of the listed pairs of positions that pass the first pass."""
-        with self._crew.working():
+        with self._pool.working():
             return self._align(sequences, first, second, Counter())
 
     def explain(self, a: NDArray[np.uint8], b: NDArray[np.uint8]) -> Alignment:
@@ -99,40 +111,42 @@ class Aligner:
             np.arange(2, dtype=np.int32), offsets_of([len(a), len(b)]), np.concatenate((a, b))
         )
         first, second = _orient(sequences, *np.arange(2, dtype=np.int32)[:, None])
-        judges = self._judges(sequences, first, second, 0.0)
-        found, judge = judges.apply(sequences, first, second)
-        score, segments = judge.last
+        workspaces = self._workspaces(sequences, first, second, 0.0)
+        found, workspace = workspaces.apply(sequences, first, second)
+        score, segments = workspace.last
         pair = np.append(found.pairs, np.zeros(1, PAIR))[0]
         pair["first"], pair["second"] = first[0], second[0]
-        positions = _columns(judge.refiner.path[:segments][::-1])
-        first_pass_score = score / judge.refiner.tables.scale
+        positions = _columns(workspace.refiner.path[:segments][::-1])
+        first_pass_score = score / workspace.refiner.tables.scale
         return Alignment(first_pass_score, pair, positions[[*first, *second]])
 
     def _align(
         self, sequences: Sequences, first: Positions, second: Positions, work: Counter[str]
-    ) -> Found:
+    ) -> AlignedPairs:
         first, second = _orient(sequences, first, second)
         work["tested"] += len(first)
         if self._screen:
             passed = self._screen.passes(sequences, first, second, work)
             first, second = first[passed], second[passed]
-        judges = self._judges(sequences, first, second, self._rule.first_pass_score)
-        parts = self._crew.map(
-            lambda run: judges.apply(sequences, first[run], second[run])[0],
-            _shrinking_runs(len(first), self._crew.threads),
+        workspaces = self._workspaces(sequences, first, second, self._rule.first_pass_score)
+        parts = self._pool.map(
+            lambda run: workspaces.apply(sequences, first[run], second[run])[0],
+            _shrinking_runs(len(first), self._pool.threads),
         )
         for part in parts:
             work.update(part.work)
         pairs = concatenate((part.pairs for part in parts), PAIR)
         for side in ("first", "second"):
             pairs[side] = sequences.ids[pairs[side]]
-        return Found(pairs, dict(work))
+        return AlignedPairs(pairs, dict(work))
 
-    def _judges(
+    def _workspaces(
         self, sequences: Sequences, first: Positions, second: Positions, floor: float
-    ) -> Judges:
+    ) -> Workspaces:
         rows, columns = (int(sequences.lengths[k].max(initial=0)) for k in (first, second))
-        return Judges(self._scoring, self._tables, self._rule, self._exact, floor, rows, columns)
+        return Workspaces(
+            self._scoring, self._tables, self._rule, self._exact, floor, rows, columns
+        )
 
 
 def _shrinking_runs(count: int, threads: int) -> list[slice]:

@@ -12,16 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.jit import helper
 from allkin.align.scoring import GAP_EXTENSION, GAP_OPENING_SLOPE, LETTERS
-from allkin.align.simd import load, pointer, splat, store
-from allkin.align.tables import GAP_KIND, KINDS, LANES, NEIGHBOURS, Tables, lane_set_of
+from allkin.align.tables import GAP_KIND, KINDS, LANES, NEIGHBOURS, ScoreTables, lane_set_of
+from allkin.core.jit import helper
+from allkin.core.simd import load, pointer, splat, store
 
 _NATS_PER_POINT = math.log(10) / 10
 _STENCIL = 2 * NEIGHBOURS + 1
 
 
-class Estimate(NamedTuple):
+class PathSummary(NamedTuple):
     """Working memory, and the description of the path that `estimate` saw last."""
 
     lane_scores: NDArray[np.int32]  # [lane]: its integer score in the lane set it was traced in
@@ -31,7 +31,7 @@ class Estimate(NamedTuple):
     composition: NDArray[np.float64]  # [sequence, letter]
 
     @classmethod
-    def allocate(cls) -> Estimate:
+    def allocate(cls) -> PathSummary:
         return cls(
             np.empty(LANES, np.int32),
             np.empty(KINDS, np.int32),
@@ -53,7 +53,7 @@ def gaps_of(path: Any) -> tuple[int, int]:
 
 
 @helper
-def _count(work: Estimate, tables: Tables, lane_set: int, a: Any, b: Any, path: Any) -> int:
+def _count(work: PathSummary, tables: ScoreTables, lane_set: int, a: Any, b: Any, path: Any) -> int:
     """Set `counts` and `lane_scores`, and return the number of gap extensions."""
     counts, kinds = pointer(work.counts, 0), pointer(tables.kinds, 0)
     gains = pointer(tables.scores, lane_set * LETTERS * LETTERS * LANES)
@@ -82,7 +82,7 @@ def _first_maximum(values: Any) -> int:
 
 
 @helper
-def _guess_point(scores: Any, tables: Tables, lane_set: int) -> int:
+def _guess_point(scores: Any, tables: ScoreTables, lane_set: int) -> int:
     """Fit `p * log(d) - q * d` through the best three lanes. It peaks at a multiple of p / q."""
     lane = min(max(_first_maximum(scores), 1), LANES - 2)
     below, point, above = (
@@ -106,7 +106,7 @@ def _guess_point(scores: Any, tables: Tables, lane_set: int) -> int:
 
 @helper
 def estimate(
-    work: Estimate, tables: Tables, lane_set: int, a: Any, b: Any, path: Any
+    work: PathSummary, tables: ScoreTables, lane_set: int, a: Any, b: Any, path: Any
 ) -> tuple[int, float]:
     """Darwin's EstimatePam: the grid point that scores the path best, and that score."""
     extensions = _count(work, tables, lane_set, a, b, path)
@@ -125,7 +125,7 @@ def estimate(
 
 
 @helper
-def _variance_near_zero(work: Estimate, tables: Tables) -> float:
+def _variance_near_zero(work: PathSummary, tables: ScoreTables) -> float:
     """Darwin's series, for a path whose likelihood peaks at the shortest distance."""
     order, linear, square = GAP_OPENING_SLOPE / 10 * work.counts[GAP_KIND], 0.0, 0.0
     for kind in range(GAP_KIND):
@@ -140,7 +140,7 @@ def _variance_near_zero(work: Estimate, tables: Tables) -> float:
 
 
 @helper
-def _curvature(work: Estimate, tables: Tables, point: int) -> float:
+def _curvature(work: PathSummary, tables: ScoreTables, point: int) -> float:
     """The score's second derivative at its peak, from the quartic through five grid points."""
     window_start = tables.points[lane_set_of(point), 0]
     lane = min(max(point - window_start - NEIGHBOURS, 0), LANES - _STENCIL)
@@ -162,7 +162,7 @@ def _curvature(work: Estimate, tables: Tables, point: int) -> float:
 
 
 @helper
-def variance(work: Estimate, tables: Tables, point: int) -> float:
+def variance(work: PathSummary, tables: ScoreTables, point: int) -> float:
     """The variance of the distance that `estimate` returned last."""
     if point == 0:
         value = _variance_near_zero(work, tables)
@@ -172,7 +172,7 @@ def variance(work: Estimate, tables: Tables, point: int) -> float:
 
 
 @helper
-def composition_bonus(work: Estimate, tables: Tables, point: int, a: Any, b: Any) -> float:
+def composition_bonus(work: PathSummary, tables: ScoreTables, point: int, a: Any, b: Any) -> float:
     """The score that a column gains from the composition of the ranges `a` and `b` alone.
 
     Under the background frequencies two unrelated residues have mean odds of 1. Dividing the odds

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.jit import helper, kernel
 from allkin.align.scoring import FIRST_PASS_POINT, GAP_EXTENSION, LETTERS, Scoring, frequencies
 from allkin.align.sequences import UNKNOWN, Sequences
-from allkin.align.simd import (
+from allkin.core.jit import helper, kernel
+from allkin.core.simd import (
     VECTOR_BYTES,
     add_saturating,
     aligned_empty,

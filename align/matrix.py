@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.jit import helper
 from allkin.align.region import (
     BAND,
     BASE,
@@ -30,7 +29,9 @@ from allkin.align.region import (
 )
 from allkin.align.scoring import LETTERS
 from allkin.align.sequences import UNKNOWN
-from allkin.align.simd import (
+from allkin.align.tables import LANES, ScoreTables
+from allkin.core.jit import helper
+from allkin.core.simd import (
     aligned_empty,
     greatest,
     load,
@@ -40,7 +41,6 @@ from allkin.align.simd import (
     store,
     where_above,
 )
-from allkin.align.tables import LANES, Tables
 
 HEIGHT = BAND + 1  # vectors stored for each column of a piece
 DIAGONAL = HEIGHT + 1
@@ -114,19 +114,19 @@ def _cell(matched: Any, across: Any, down: Any, opening: Any, extension: Any) ->
 
 
 @helper
-def _extended(tables: Tables, residues: int) -> Any:
+def _extended(tables: ScoreTables, residues: int) -> Any:
     """The score of extending a gap, cut off where it would wipe out any other."""
     return splat(np.int32(max(residues * tables.extension, -OVERFLOW)), LANES)
 
 
 @helper
-def _gains(tables: Tables, lane_set: int, a: Any, row: int) -> Any:
+def _gains(tables: ScoreTables, lane_set: int, a: Any, row: int) -> Any:
     letter = pointer(a, 0)[row] if row < len(a) else UNKNOWN
     return pointer(tables.scores, (lane_set * LETTERS + letter) * LETTERS * LANES)
 
 
 @helper
-def _sweep(matrix: Matrix, tables: Tables, lane_set: int, a: Any, b: Any, block: int) -> None:
+def _sweep(matrix: Matrix, tables: ScoreTables, lane_set: int, a: Any, b: Any, block: int) -> None:
     """Compute a block, given the edge above it."""
     zero, extension = splat(np.int32(0), LANES), _extended(tables, 1)
     opening = load(tables.openings, lane_set * LANES, LANES)
@@ -192,7 +192,7 @@ def _copy_edge(matrix: Matrix, source: int, target: int, columns: int) -> None:
 
 @helper
 def make_resident(
-    matrix: Matrix, tables: Tables, lane_set: int, a: Any, b: Any, target: int
+    matrix: Matrix, tables: ScoreTables, lane_set: int, a: Any, b: Any, target: int
 ) -> None:
     """Bring a block into `cells`, unless a score overflows on the way."""
     if matrix.status[_RESIDENT] == target:
@@ -225,7 +225,7 @@ def overflowed(matrix: Matrix) -> bool:
 
 
 @helper
-def fill(matrix: Matrix, tables: Tables, lane_set: int, a: Any, b: Any) -> int:
+def fill(matrix: Matrix, tables: ScoreTables, lane_set: int, a: Any, b: Any) -> int:
     """Find each lane's best score in the region. Returns the region's number of cells."""
     cells = _cut_blocks(matrix)
     store(matrix.best, 0, splat(np.int32(0), LANES))

@@ -1,23 +1,24 @@
-"""From a sketch's two sweeps to the region that holds the good paths."""
+"""From a coarse pass's two sweeps to the region that holds the good paths."""
 
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
-from allkin.align.jit import helper
+from allkin.align.coarse_pass import CHUNK, LANES, CoarsePass, strips_of
 from allkin.align.region import BAND, MAX_PIECES_PER_BAND, Region, add_piece
-from allkin.align.simd import (
+from allkin.align.strips import TILE, width_of
+from allkin.core.jit import helper
+from allkin.core.simd import (
     lanes_above,
+    leading_zeros,
     load,
     pointer,
     reverse,
     splat,
     store,
+    trailing_zeros,
     where_above,
 )
-from allkin.align.sketch import CHUNK, LANES, Sketch, strips_of
-from allkin.align.strips import TILE, width_of
 
 PAD = 1  # further diagonals on each side of a marked one
 SPACE = 8  # marked diagonals this close are joined
@@ -58,24 +59,24 @@ def _find_runs(upper: Any, lower: Any, tiles: int, stride: int, space: int, runs
 
 
 @helper
-def outline(sketch: Sketch, region: Region, rows: int, columns: int, points: float) -> None:
+def outline(coarse: CoarsePass, region: Region, rows: int, columns: int, points: float) -> None:
     """Set the region to the diagonals on which a path that scores `points` crosses a border.
 
     Each goes on to the borders above and below.
     """
-    least = max(int(points * sketch.scale), 1)
+    least = max(int(points * coarse.scale), 1)
     (strips, stride), size = strips_of(rows, columns), width_of(columns, CHUNK)
     tiles, borders = (columns + TILE - 1) // TILE + 1, strips // stride
     # Where borders are few, a path strays further between them.
     pad, space = PAD + (stride - 1) * 2, SPACE * stride
-    forward = pointer(sketch.borders, 0)
-    backward = pointer(forward, sketch.borders.shape[1])
+    forward = pointer(coarse.borders, 0)
+    backward = pointer(forward, coarse.borders.shape[1])
     # Each border's marks have zeros round them, as far as `_find_runs` reads.
     width = tiles + 2 * (stride + LANES)
     for at in range(2 * width):
-        sketch.marks[at] = 0
-    upper, lower = pointer(sketch.marks, stride), pointer(sketch.marks, width + stride)
-    runs = pointer(sketch.runs, 0)
+        coarse.marks[at] = 0
+    upper, lower = pointer(coarse.marks, stride), pointer(coarse.marks, width + stride)
+    runs = pointer(coarse.runs, 0)
     region.size[0] = 0
     for border in range(borders + 1):
         upper, lower = lower, upper

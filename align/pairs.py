@@ -43,7 +43,7 @@ class PairRule:
 
 
 @dataclass(frozen=True)
-class Effort:
+class SeedOptions:
     """How far a seed search goes.
 
     Its threshold is `leniency` points lower than usual. If it finds more than `most_candidates`, it
@@ -54,12 +54,12 @@ class Effort:
     most_candidates: int = 2**62
 
 
-USUAL_EFFORT = Effort()
+DEFAULT_SEED_OPTIONS = SeedOptions()
 DECLINED = "declined_candidates"
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class AlignedPairs:
     """The PAIR records of the pairs that passed the first pass, and counters of the work done."""
 
     pairs: NDArray[np.void]

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.jit import helper
 from allkin.align.matrix import BLOCKS, DIAGONAL, HEIGHT, Matrix, make_resident
 from allkin.align.region import BAND, BASE, FIELDS, HIGH, LOW, NUMBER, USED_HIGH, USED_LOW, band_of
 from allkin.align.scoring import LETTERS
-from allkin.align.simd import pointer
-from allkin.align.tables import LANES, Tables
+from allkin.align.tables import LANES, ScoreTables
+from allkin.core.jit import helper
+from allkin.core.simd import pointer
 
 # A cursor is where a traceback stands. In a vertical gap, `gap_end` is the score that a gap opened
 # here must give. `run` counts the matches since the last gap. A whole path's piece is -1.
@@ -67,7 +67,14 @@ def _gap_start(
 
 @helper
 def _trace_block(
-    matrix: Matrix, paths: Paths, tables: Tables, lane_set: int, a: Any, b: Any, lane: int, top: int
+    matrix: Matrix,
+    paths: Paths,
+    tables: ScoreTables,
+    lane_set: int,
+    a: Any,
+    b: Any,
+    lane: int,
+    top: int,
 ) -> None:
     """Follow one lane's path back until it is whole or passes piece `top`."""
     cells, pieces = pointer(matrix.cells, lane), pointer(matrix.region.pieces, 0)
@@ -124,7 +131,7 @@ def _trace_block(
 
 @helper
 def trace(
-    matrix: Matrix, paths: Paths, tables: Tables, lane_set: int, a: Any, b: Any, lanes: int
+    matrix: Matrix, paths: Paths, tables: ScoreTables, lane_set: int, a: Any, b: Any, lanes: int
 ) -> None:
     """Set the path of each lane in the mask."""
     for lane in range(LANES):

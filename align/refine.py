@@ -9,16 +9,15 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from allkin.align.estimate import Estimate, estimate, variance
-from allkin.align.jit import helper
+from allkin.align.estimate import PathSummary, estimate, variance
 from allkin.align.matrix import Matrix, fill, overflowed
 from allkin.align.paths import Paths, trace
 from allkin.align.region import keep_used
-from allkin.align.simd import lanes_above, load, pointer
-from allkin.align.tables import LANES, START_LANES, Tables, lane_set_of
+from allkin.align.tables import LANES, START_LANES, ScoreTables, lane_set_of
+from allkin.core.jit import helper
+from allkin.core.simd import lanes_above, load, pointer, trailing_zeros
 
 # The quick form traces a start whose score is this many points from the best rescored one,
 RIVAL = 3.0
@@ -30,16 +29,16 @@ _NO_LANES = 0
 
 class Refiner(NamedTuple):
     exact: bool
-    tables: Tables
+    tables: ScoreTables
     matrix: Matrix
     paths: Paths
-    estimate: Estimate
+    estimate: PathSummary
     path: NDArray[np.int32]  # the segments of the best path so far
 
     @classmethod
-    def allocate(cls, exact: bool, tables: Tables, matrix: Matrix, rows: int) -> Refiner:
+    def allocate(cls, exact: bool, tables: ScoreTables, matrix: Matrix, rows: int) -> Refiner:
         path = np.empty((rows + 1, 3), np.int32)
-        return cls(exact, tables, matrix, Paths.allocate(rows), Estimate.allocate(), path)
+        return cls(exact, tables, matrix, Paths.allocate(rows), PathSummary.allocate(), path)
 
 
 class Best(NamedTuple):
@@ -67,7 +66,7 @@ def _consider(refiner: Refiner, lane_set: int, a: Any, b: Any, lane: int, best: 
 
 
 @helper
-def _lanes_round(tables: Tables, lane_set: int, point: int) -> int:
+def _lanes_round(tables: ScoreTables, lane_set: int, point: int) -> int:
     """The mask of a grid point's lane, or of the two that it lies between, or else of none."""
     for lane in range(LANES):
         if tables.points[lane_set, lane] == point:
@@ -120,11 +119,11 @@ def refine(refiner: Refiner, a: Any, b: Any) -> tuple[Best, int]:
         point, lanes = best.point, _lanes_round(tables, lane_set, best.point)
         own_lane = lanes != _NO_LANES and lanes & lanes - 1 == 0
         # A path that is best on both sides of a distance is, in practice, best at it.
-        judged = own_lane or (lanes != _NO_LANES and not refiner.exact)
-        if judged and lanes & ~best.optimal == 0:
+        bracketed = own_lane or (lanes != _NO_LANES and not refiner.exact)
+        if bracketed and lanes & ~best.optimal == 0:
             break
         if not own_lane:
-            if judged:
+            if bracketed:
                 trace(matrix, paths, tables, 0, a, b, lanes & ~traced)
                 keep_used(matrix.region)
             lane_set = lane_set_of(point)

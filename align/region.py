@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.jit import helper
-from allkin.align.simd import pointer
+from allkin.core.jit import helper
+from allkin.core.simd import pointer
 
 BAND = 4
 MAX_PIECES_PER_BAND = 32

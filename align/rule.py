@@ -1,6 +1,6 @@
 """OMA's rule for one pair: the first pass, refinement, and the tests of score and span.
 
-The exact form works on the whole matrix, the quick form inside the outline of a sketch. Both are
+The exact form works on the whole matrix, the quick form inside a coarse pass's outline. Both are
 pure functions of the two sequences.
 """
 
@@ -11,41 +11,41 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.estimate import composition_bonus, gaps_of
-from allkin.align.glance import Glance, reaches
-from allkin.align.jit import helper, kernel
-from allkin.align.matrix import fill, overflowed
-from allkin.align.outline import outline
-from allkin.align.refine import Best, Refiner, refine
-from allkin.align.region import cover_everything
-from allkin.align.simd import pointer
-from allkin.align.sketch import (
+from allkin.align.coarse_pass import (
     OVERFLOW,
-    Sketch,
+    CoarsePass,
     set_columns,
     set_distance,
     sweep,
 )
+from allkin.align.estimate import composition_bonus, gaps_of
+from allkin.align.matrix import fill, overflowed
+from allkin.align.outline import outline
+from allkin.align.prefilter import Prefilter, reaches
+from allkin.align.refine import Best, Refiner, refine
+from allkin.align.region import cover_everything
 from allkin.align.strips import BACKWARD, FORWARD, fill_profile
 from allkin.align.tables import FIRST_PASS_LANE
+from allkin.core.jit import helper, kernel
+from allkin.core.simd import pointer
 
 # What became of a pair
 FAILED, PASSED, OVERFLOWED = range(3)
-# Entries of Judge.counters
-COUNTERS = ("glance_cells", "sketch_cells", "refined", "refined_cells", "refined_again")
-_GLANCE_CELLS, _SKETCH_CELLS, _REFINED, _REFINED_CELLS, _REFINED_AGAIN = range(len(COUNTERS))
+# Entries of Workspace.counters
+COUNTERS = ("prefilter_cells", "coarse_cells", "refined", "refined_cells", "refined_again")
+_PREFILTER_CELLS, _COARSE_CELLS, _REFINED, _REFINED_CELLS, _REFINED_AGAIN = range(len(COUNTERS))
 
-_GLANCE = 2
+_PREFILTER = 2
 
 # How far the quick form looks, in points.
-SKETCH_MARGIN = 22.0  # a glance or sketch this far short of the first pass drops a pair
-REGION_MARGIN = 29.0  # the region holds the paths this close to the sketch's best,
+COARSE_MARGIN = 22.0  # a pair this far short in the prefilter or coarse pass is dropped
+REGION_MARGIN = 29.0  # the region holds the paths this close to the coarse pass's best,
 # and more where the pair is strong yet far from identical: its best path at its own distance then
 # strays further from that at PAM 224.
 MARGIN_GROWTH, MOST_GROWTH = 1 / 45, 60.0
 IDENTICAL_RESIDUE = 4.6  # the mean score of a residue against itself at PAM 224
 FLOOR_MARGIN = 28.0  # paths this far short of the first pass are left out, whatever the best
-# A second try sketches a pair at its own distance. It is for those that fail the rule by their span
+# A second coarse pass uses a pair's own distance. It is for those that fail the rule by their span
 NEAR_MISS = 20.0  # or by less than this,
 CLOSE = 100.0  # and for biased ones under this many PAM, where long gaps may chain their runs.
 SECOND_TRY_GROWTH = 20.0
@@ -59,22 +59,22 @@ class Thresholds(NamedTuple):
     min_span_fraction: float
 
 
-class Judge(NamedTuple):
+class Workspace(NamedTuple):
     thresholds: Thresholds
     refiner: Refiner
-    glance: Glance
-    sketch: Sketch  # at PAM 224
-    second_sketch: Sketch  # at the distance of the pair in hand
-    coarse: bool  # it gets only pairs that have overflowed a finer scale
-    profiled: NDArray[np.int64]  # [FORWARD, BACKWARD, _GLANCE]: whose profile is built
+    prefilter: Prefilter
+    coarse: CoarsePass  # at PAM 224
+    second_coarse: CoarsePass  # at the distance of the pair in hand
+    rescaled: bool  # it gets only pairs that have overflowed a finer scale
+    profiled: NDArray[np.int64]  # [FORWARD, BACKWARD, _PREFILTER]: whose profile is built
     last: NDArray[np.int64]  # of the last pair: its integer first-pass score, its path's segments
     counters: NDArray[np.int64]
 
 
 @helper
-def _describe(judge: Judge, a: Any, b: Any, best: Best, pair: Any) -> None:
+def _describe(workspace: Workspace, a: Any, b: Any, best: Best, pair: Any) -> None:
     """Fill in a PAIR record, but for its two ids."""
-    refiner, rule = judge.refiner, judge.thresholds
+    refiner, rule = workspace.refiner, workspace.thresholds
     path = refiner.path[: best.segments]
     start1, start2 = path[-1, 0], path[-1, 1]
     end1, end2 = path[0, 0] + path[0, 2] - 1, path[0, 1] + path[0, 2] - 1
@@ -99,22 +99,22 @@ def _describe(judge: Judge, a: Any, b: Any, best: Best, pair: Any) -> None:
 
 
 @helper
-def _within_region(judge: Judge, a: Any, b: Any, floor: float, pair: Any) -> int:
-    matrix, tables = judge.refiner.matrix, judge.refiner.tables
-    judge.counters[_REFINED_CELLS] += fill(matrix, tables, 0, a, b)
-    judge.last[0] = matrix.best[FIRST_PASS_LANE]
+def _within_region(workspace: Workspace, a: Any, b: Any, floor: float, pair: Any) -> int:
+    matrix, tables = workspace.refiner.matrix, workspace.refiner.tables
+    workspace.counters[_REFINED_CELLS] += fill(matrix, tables, 0, a, b)
+    workspace.last[0] = matrix.best[FIRST_PASS_LANE]
     if overflowed(matrix):
         return OVERFLOWED
-    if judge.last[0] < floor * tables.scale:
+    if workspace.last[0] < floor * tables.scale:
         return FAILED
-    best, cells = refine(judge.refiner, a, b)
-    judge.counters[_REFINED_CELLS] += cells
+    best, cells = refine(workspace.refiner, a, b)
+    workspace.counters[_REFINED_CELLS] += cells
     if overflowed(matrix):
         return OVERFLOWED
     if best.segments == 0:
         return FAILED
-    judge.last[1] = best.segments
-    _describe(judge, a, b, best, pair)
+    workspace.last[1] = best.segments
+    _describe(workspace, a, b, best, pair)
     return PASSED
 
 
@@ -126,70 +126,78 @@ def _in_doubt(rule: Thresholds, pair: Any) -> bool:
 
 
 @helper
-def _within_outline(judge: Judge, a: Any, b: Any, sketched: float, pair: Any) -> int:
-    """Apply the rule after both sweeps of a sketch that scored `sketched` points."""
-    sketch, region, floor = judge.sketch, judge.refiner.matrix.region, judge.thresholds.floor
-    judge.counters[_REFINED] += 1
-    divergence = max(min(sketched, IDENTICAL_RESIDUE * len(a) - sketched), 0.0)
+def _within_outline(workspace: Workspace, a: Any, b: Any, coarse_score: float, pair: Any) -> int:
+    """Apply the rule after both sweeps of a coarse pass that scored `coarse_score` points."""
+    coarse, region, floor = (
+        workspace.coarse,
+        workspace.refiner.matrix.region,
+        workspace.thresholds.floor,
+    )
+    workspace.counters[_REFINED] += 1
+    divergence = max(min(coarse_score, IDENTICAL_RESIDUE * len(a) - coarse_score), 0.0)
     margin = REGION_MARGIN + min(MARGIN_GROWTH * divergence, MOST_GROWTH)
-    outline(sketch, region, len(a), len(b), max(sketched - margin, floor - FLOOR_MARGIN))
-    outcome = _within_region(judge, a, b, floor, pair)
-    if outcome != PASSED or not _in_doubt(judge.thresholds, pair):
+    outline(coarse, region, len(a), len(b), max(coarse_score - margin, floor - FLOOR_MARGIN))
+    outcome = _within_region(workspace, a, b, floor, pair)
+    if outcome != PASSED or not _in_doubt(workspace.thresholds, pair):
         return outcome
 
-    judge.counters[_REFINED_AGAIN] += 1
-    sketch, score = judge.second_sketch, 0
-    set_distance(sketch, judge.refiner.tables, pair.distance)
+    workspace.counters[_REFINED_AGAIN] += 1
+    coarse, score = workspace.second_coarse, 0
+    set_distance(coarse, workspace.refiner.tables, pair.distance)
     for direction in (BACKWARD, FORWARD):
-        set_columns(sketch, direction, b)
-        score = sweep(sketch, direction, a, len(b))
+        set_columns(coarse, direction, b)
+        score = sweep(coarse, direction, a, len(b))
     if score >= OVERFLOW:  # a coarser scale would cost more than it could find
         return PASSED
-    outline(sketch, region, len(a), len(b), score / sketch.scale - margin - SECOND_TRY_GROWTH)
-    return _within_region(judge, a, b, 0.0, pair)
+    outline(coarse, region, len(a), len(b), score / coarse.scale - margin - SECOND_TRY_GROWTH)
+    return _within_region(workspace, a, b, 0.0, pair)
 
 
 @helper
-def _within_everything(judge: Judge, a: Any, b: Any, pair: Any) -> int:
-    judge.counters[_REFINED] += 1
-    cover_everything(judge.refiner.matrix.region, len(a), len(b))
-    return _within_region(judge, a, b, judge.thresholds.floor, pair)
+def _within_everything(workspace: Workspace, a: Any, b: Any, pair: Any) -> int:
+    workspace.counters[_REFINED] += 1
+    cover_everything(workspace.refiner.matrix.region, len(a), len(b))
+    return _within_region(workspace, a, b, workspace.thresholds.floor, pair)
 
 
 @helper
-def _needs_profile(judge: Judge, kind: int, pair: Any) -> bool:
-    held, judge.profiled[kind] = judge.profiled[kind], pair.second
+def _needs_profile(workspace: Workspace, kind: int, pair: Any) -> bool:
+    held, workspace.profiled[kind] = workspace.profiled[kind], pair.second
     return held != pair.second
 
 
 @helper
-def _quickly(judge: Judge, a: Any, b: Any, pair: Any) -> int:
-    glance, sketch, least = judge.glance, judge.sketch, judge.thresholds.floor - SKETCH_MARGIN
-    if _needs_profile(judge, _GLANCE, pair):
-        fill_profile(glance.profile, glance.matrix, FORWARD, b)
-    judge.counters[_GLANCE_CELLS] += len(a) * len(b)
-    if least > 0 and not reaches(glance, a, len(b), least):
+def _quickly(workspace: Workspace, a: Any, b: Any, pair: Any) -> int:
+    prefilter, coarse, least = (
+        workspace.prefilter,
+        workspace.coarse,
+        workspace.thresholds.floor - COARSE_MARGIN,
+    )
+    if _needs_profile(workspace, _PREFILTER, pair):
+        fill_profile(prefilter.profile, prefilter.matrix, FORWARD, b)
+    workspace.counters[_PREFILTER_CELLS] += len(a) * len(b)
+    if least > 0 and not reaches(prefilter, a, len(b), least):
         return FAILED
 
-    if _needs_profile(judge, FORWARD, pair):
-        set_columns(sketch, FORWARD, b)
-    judge.counters[_SKETCH_CELLS] += len(a) * len(b)
-    score = sweep(sketch, FORWARD, a, len(b))
+    if _needs_profile(workspace, FORWARD, pair):
+        set_columns(coarse, FORWARD, b)
+    workspace.counters[_COARSE_CELLS] += len(a) * len(b)
+    score = sweep(coarse, FORWARD, a, len(b))
     if score >= OVERFLOW:
         return OVERFLOWED
-    if score < least * sketch.scale:
+    if score < least * coarse.scale:
         # A coarse scale can round every match of a simple sequence to nothing.
-        return _within_everything(judge, a, b, pair) if judge.coarse else FAILED
+        return _within_everything(workspace, a, b, pair) if workspace.rescaled else FAILED
 
-    if _needs_profile(judge, BACKWARD, pair):
-        set_columns(sketch, BACKWARD, b)
-    sweep(sketch, BACKWARD, a, len(b))
-    return _within_outline(judge, a, b, score / sketch.scale, pair)
+    if _needs_profile(workspace, BACKWARD, pair):
+        set_columns(coarse, BACKWARD, b)
+    sweep(coarse, BACKWARD, a, len(b))
+    return _within_outline(workspace, a, b, score / coarse.scale, pair)
 
 
 @kernel
 def apply_rule(
-    judge: Judge, sequences: Any, first: Any, second: Any, pairs: Any, outcomes: Any
+    workspace: Workspace, sequences: Any, first: Any, second: Any, pairs: Any, outcomes: Any
 ) -> int:
     """Apply the rule to pairs of positions, which are best sorted by `second`.
 
@@ -203,9 +211,9 @@ def apply_rule(
         b = residues[offsets[pair.second] : offsets[pair.second + 1]]
         if len(a) == 0:
             outcomes[k] = FAILED
-        elif judge.refiner.exact:
-            outcomes[k] = _within_everything(judge, a, b, pair)
+        elif workspace.refiner.exact:
+            outcomes[k] = _within_everything(workspace, a, b, pair)
         else:
-            outcomes[k] = _quickly(judge, a, b, pair)
+            outcomes[k] = _quickly(workspace, a, b, pair)
         passed += outcomes[k] == PASSED
     return passed

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.errors import AllkinError
 from allkin.align.first_pass import EMPTY_LANE, IntegerScoring
 from allkin.align.scoring import Scoring
 from allkin.align.sequences import ALPHABET, Sequences, cells_between, spell
+from allkin.core.errors import AllkinError
 
 Positions = NDArray[np.int32]
 

@@ -11,14 +11,12 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from allkin.align.crew import Crew
-from allkin.align.jit import helper, kernel
 from allkin.align.scoring import FIRST_PASS_POINT, Scoring, frequencies
 from allkin.align.sequences import ALPHABET, UNKNOWN, Sequences
-from allkin.align.simd import (
+from allkin.core.jit import helper, kernel
+from allkin.core.simd import (
     TABLE_BYTES,
     VECTOR_BYTES,
     add_saturating,
@@ -33,8 +31,10 @@ from allkin.align.simd import (
     set_bits,
     splat,
     store,
+    trailing_zeros,
     transpose,
 )
+from allkin.core.thread_pool import ThreadPool
 
 # Windows are scored between 16 groups of letters, the most that one byte shuffle can look up.
 WINDOW_GROUPS = "A C D E FY G H IV KR LM N P Q S T W"
@@ -96,8 +96,8 @@ def _group_numbers(groups: str) -> NDArray[np.uint8]:
 
 
 class SeedFilter:
-    def __init__(self, scoring: Scoring, window_score: float, crew: Crew) -> None:
-        self._crew = crew
+    def __init__(self, scoring: Scoring, window_score: float, pool: ThreadPool) -> None:
+        self._pool = pool
         self._groups = groups = _group_numbers(WINDOW_GROUPS)
         self._seed_groups = np.full(BLANK + 1, BLANK, np.uint8)
         self._seed_groups[groups] = _group_numbers(SEED_GROUPS)
@@ -131,10 +131,10 @@ class SeedFilter:
             query, target, within = indexed[0], indexed[-1], len(sides) == 1
             return _join(query, target, within, seeds, self._table, least, turned, marks)
 
-        indexed = self._crew.map(index, sides)
+        indexed = self._pool.map(index, sides)
         parts = 1 + len(sides[0].letters) * len(sides[-1].letters) // CELLS_PER_PART
         borders = np.linspace(0, SEED_LETTERS ** len(shape), parts + 1, dtype=np.int64)
-        return sum(self._crew.map(join, list(pairwise(borders.tolist()))))
+        return sum(self._pool.map(join, list(pairwise(borders.tolist()))))
 
     def _lay_out(self, sequences: Sequences) -> Side:
         size = len(sequences.residues) + PAD * (len(sequences) + 2)

@@ -9,6 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from allkin.core.arrays import offsets_of
+
 ALPHABET = b"ARNDCQEGHILKMFPSTWYVX"
 UNKNOWN = ALPHABET.index(b"X")
 
@@ -17,11 +19,6 @@ _CODES = bytes(ALPHABET.index(byte) if byte in ALPHABET else UNKNOWN for byte in
 
 def spell(residues: NDArray[np.uint8]) -> bytes:
     return residues.tobytes().translate(ALPHABET.ljust(256))
-
-
-def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
-    """Where each of consecutive runs of these lengths starts, and where the last one ends."""
-    return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
 
 
 @dataclass(frozen=True, eq=False)

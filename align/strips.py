@@ -1,4 +1,4 @@
-"""The layout in which the glance and the sketch sweep a pair's matrix.
+"""The layout in which the prefilter and the coarse pass sweep a pair's matrix.
 
 The rows are cut into strips of 8. Gaps are allowed only on the borders between strips, so inside a
 strip a score just runs down its diagonal.
@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from allkin.align.jit import helper
 from allkin.align.scoring import LETTERS
 from allkin.align.sequences import UNKNOWN
-from allkin.align.simd import (
+from allkin.core.jit import helper
+from allkin.core.simd import (
     TABLE_BYTES,
     VECTOR_BYTES,
     as_bytes,

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.jit import helper
 from allkin.align.scoring import (
     FIRST_PASS_POINT,
     GAP_EXTENSION,
@@ -23,7 +22,8 @@ from allkin.align.scoring import (
     rate_matrix,
 )
 from allkin.align.sequences import UNKNOWN
-from allkin.align.simd import aligned_copy
+from allkin.core.jit import helper
+from allkin.core.simd import aligned_copy
 
 LANES = 16
 NEIGHBOURS = 2
@@ -43,7 +43,7 @@ GAP_KIND = UNKNOWN * (UNKNOWN + 1) // 2
 KINDS = GAP_KIND + 2
 
 
-class Tables(NamedTuple):
+class ScoreTables(NamedTuple):
     points: NDArray[np.int64]  # [lane set, lane]: the grid point
     scale: float  # integer scores are real ones times this, rounded
     scores: NDArray[np.int32]  # [lane set, residue, residue, lane]
@@ -57,7 +57,7 @@ class Tables(NamedTuple):
     gap_openings: NDArray[np.float64]  # [grid point]
 
     @classmethod
-    def build(cls, scoring: Scoring, scale: float) -> Tables:
+    def build(cls, scoring: Scoring, scale: float) -> ScoreTables:
         window_starts = np.minimum(np.arange(WINDOWS) * WINDOW_STEP, len(GRID) - LANES)
         points = np.vstack((_OPENING_SET, window_starts[:, None] + np.arange(LANES)))
         matrices, openings = np.moveaxis(scoring.matrices[points], 1, -1), scoring.gap_openings

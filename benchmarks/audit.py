@@ -1,6 +1,6 @@
 """Whether the audit's interval holds the true recall, how wide it is, and what it costs.
 
-uv run python benchmarks/audit.py DATA_SET [--width POINTS] [--project DIR --run-seconds CPU]
+python benchmarks/audit.py DATA_SET [--width POINTS] [--project DIR --run-seconds CPU]
 
 DATA_SET has proteomes/ and reference.npz, the pairs of an exhaustive comparison. The seeded samples
 look their misses up there. One real audit then shows that aligning finds the same.
@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from rig.timing import compile_kernels, timed
-from rig.trial import verdict
+from rig.verdict import verdict
 
 from allkin.align.pairs import PAIR
-from allkin.auditing.sampling import draw_sample, estimate_recall
-from allkin.auditing.search import pair_keys
+from allkin.api.audit.sampling import draw_sample, estimate_recall
+from allkin.api.audit.search import pair_keys
 from allkin.store.protein_pairs import count_protein_pairs
 from allkin.store.release import Release
 

@@ -1,6 +1,6 @@
 """The same run on separate hosts, on a real Slurm and on a real Dask cluster. Needs root.
 
-uv run python benchmarks/clusters.py PROTEOMES [--keep FOLDER]
+python benchmarks/clusters.py PROTEOMES [--keep FOLDER]
 """
 
 import argparse
@@ -10,8 +10,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from rig import namespaces, slurm
-from rig.trial import Trial, clean_run, in_batches, verdict
+from harness import namespaces, slurm
+from harness.trial import Trial, clean_run, in_batches
+from rig.verdict import verdict
 
 
 def dask_run(clean: Trial, folder: Path) -> Trial:

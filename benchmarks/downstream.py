@@ -1,6 +1,6 @@
 """Whether other programs accept allkin's exports.
 
-uv run python benchmarks/downstream.py PROTEOMES [--orthofinder COMMAND] [--schema orthoxml.xsd]
+python benchmarks/downstream.py PROTEOMES [--orthofinder COMMAND] [--schema orthoxml.xsd]
 
 The schema is at https://github.com/qfo/orthoxml. xmllint must be on the PATH. A check whose
 program or file is not at hand is reported as not run.
@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 from Bio import SearchIO
-from rig.trial import verdict
+from rig.verdict import verdict
 
 import allkin
 

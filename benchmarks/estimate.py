@@ -1,6 +1,6 @@
 """`allkin check`'s estimates beside real runs on one thread.
 
-uv run python benchmarks/estimate.py PROTEOMES...
+python benchmarks/estimate.py PROTEOMES...
 """
 
 import argparse
@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from rig.timing import compile_kernels, timed
-from rig.trial import verdict
+from rig.verdict import verdict
 
 import allkin
 

@@ -1,6 +1,6 @@
 """Whether unrelated low-complexity proteins stay out of families.
 
-uv run python benchmarks/family_decoys.py PROTEOMES DONORS
+python benchmarks/family_decoys.py PROTEOMES DONORS
 
 Each genome of PROTEOMES gains decoys made from the proteins of DONORS that have the most skewed
 composition: shuffled whole, shuffled in windows of 20 that are then reordered, or shuffled and
@@ -13,11 +13,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from rig.trial import verdict
+from rig.verdict import verdict
 
 import allkin
 from allkin.formats.fasta import write_fasta
-from allkin.formats.inputs import read_genomes
+from allkin.formats.inputs.genomes import read_genomes
 
 DECOYS_PER_GENOME = 300
 WINDOW = 20

@@ -1,6 +1,6 @@
 """allkin's MCL beside the program mcl, on the same graph and with one thread each.
 
-uv run python benchmarks/family_mcl.py PROJECT [--weight WEIGHT] [--inflation X ...]
+python benchmarks/family_mcl.py PROJECT [--weight WEIGHT] [--inflation X ...]
 
 mcl is timed on its own binary format, so that it does not pay for parsing text. `clustering` is
 allkin's time for the same work; `command` is all of `allkin families`, from imports to tables.
@@ -18,13 +18,13 @@ from pathlib import Path
 
 import numpy as np
 from rig.timing import timed
-from rig.trial import verdict
+from rig.verdict import verdict
 
+from allkin.api.family_inputs import Source
 from allkin.families.abc import writing_abc
 from allkin.families.settings import FamilySettings
 from allkin.families.update import cluster_graphs
 from allkin.families.weights import weighted_graphs
-from allkin.family_inputs import Source
 
 
 def groups(labels: list[str], numbers: Iterable[int]) -> set[frozenset[str]]:

@@ -1,7 +1,7 @@
 """The default families of one data set, against curated ones or beside DIAMOND with mcl.
 
-uv run python benchmarks/family_quality.py DATA_SET [--project DIR] --exact N --f-score F
-uv run python benchmarks/family_quality.py DATA_SET [--project DIR] --diamond TABLE
+python benchmarks/family_quality.py DATA_SET [--project DIR] --exact N --f-score F
+python benchmarks/family_quality.py DATA_SET [--project DIR] --diamond TABLE
 
 DATA_SET has proteomes/ and, for the first form, the curated families.tsv. TABLE is the output of
 `diamond blastp --ultra-sensitive -k 0 -e 1e-3` on all the proteins, with ids `genome|protein`.
@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 from rig.timing import timed
-from rig.trial import verdict
+from rig.verdict import verdict
 
 import allkin
 from allkin.families.settings import FamilySettings

@@ -1,6 +1,6 @@
 """The comparison of edge weights by Gibbons et al. (2015), on allkin's alignments, as one figure.
 
-uv run python benchmarks/family_weights.py WORK FIGURE DATA_SET...
+python benchmarks/family_weights.py WORK FIGURE DATA_SET...
 
 Each DATA_SET has proteomes/ and the curated families.tsv. Projects and tables are kept in WORK, and
 are reused. In the fragmented sets, a third of the genomes each have their proteins left whole, cut

@@ -1,6 +1,6 @@
 """Seeded fault runs with real processes, each of which must end with a clean run's bytes.
 
-uv run python benchmarks/faults.py PROTEOMES [--runs N] [--keep FOLDER]
+python benchmarks/faults.py PROTEOMES [--runs N] [--keep FOLDER]
 """
 
 import argparse
@@ -9,8 +9,9 @@ import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
-from rig.faults import fault_run, targets
-from rig.trial import clean_run, in_batches, verdict
+from harness.faults import fault_run, targets
+from harness.trial import clean_run, in_batches
+from rig.verdict import verdict
 
 
 def main() -> bool:

@@ -1,6 +1,6 @@
 """How time and memory grow with diverse genomes, and with strains of one species.
 
-uv run python benchmarks/growth.py WORK FIGURE --diverse PROTEOMES... --strains PROTEOMES
+python benchmarks/growth.py WORK FIGURE --diverse PROTEOMES... --strains PROTEOMES
 
 The diverse genomes are taken in a seeded order. Each simulated strain descends from an earlier one,
 with substitutions, 1% of its genes lost, and as many gained from the diverse genomes. WORK keeps
@@ -20,9 +20,9 @@ from matplotlib.figure import Figure
 from rig.simulation import Evolution, Protein, proteins_of, write_genomes
 from rig.stages import stage_costs
 from rig.timing import compile_kernels
-from rig.trial import verdict
+from rig.verdict import verdict
 
-from allkin.formats.inputs import read_genomes
+from allkin.formats.inputs.genomes import read_genomes
 from allkin.store.release import Release
 
 STRAIN_STEP = 0.02  # PAM from parent to child

@@ -1,6 +1,6 @@
 """Inputs that upset seeds, bands or bookkeeping, each made from the proteins of PROTEOMES.
 
-uv run python benchmarks/hard_inputs.py PROTEOMES [--only NAME]
+python benchmarks/hard_inputs.py PROTEOMES [--only NAME]
 
 Recall is by `allkin audit` on a small sample.
 """
@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from rig.simulation import Evolution, Protein, proteins_of, write_genomes
 from rig.timing import compile_kernels, timed
-from rig.trial import verdict
+from rig.verdict import verdict
 
 from allkin.align.sequences import ALPHABET, UNKNOWN
-from allkin.formats.inputs import read_genomes
+from allkin.formats.inputs.genomes import read_genomes
 
 Genomes = list[list[Protein]]
 SAMPLE = 30

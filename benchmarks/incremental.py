@@ -1,6 +1,6 @@
 """A project fed one genome at a time, beside one run; then a genome removed and added again.
 
-uv run python benchmarks/incremental.py DATA_SET [--remove GENOME]
+python benchmarks/incremental.py DATA_SET [--remove GENOME]
 
 DATA_SET has proteomes/ and reference.npz. Times are the CPU time of whole `allkin` processes.
 """
@@ -13,9 +13,9 @@ from pathlib import Path
 
 from rig.reference import recall
 from rig.timing import timed
-from rig.trial import verdict
+from rig.verdict import verdict
 
-from allkin.formats.inputs import read_genomes
+from allkin.formats.inputs.genomes import read_genomes
 from allkin.store.release import Release
 
 

@@ -1,6 +1,6 @@
 """The 8-bit Smith-Waterman kernel beside parasail and pyopal, on real proteins and one thread.
 
-uv run --group benchmarks python benchmarks/kernel.py PROTEOMES
+python benchmarks/kernel.py PROTEOMES
 
 All three score the same queries against the same targets with the same integer table.
 """
@@ -14,14 +14,14 @@ from pathlib import Path
 import numpy as np
 import parasail
 import pyopal
-from rig.trial import verdict
+from rig.verdict import verdict
 from scoring_matrices import ScoringMatrix
 
 from allkin.align.first_pass import IntegerScoring
 from allkin.align.scoring import Scoring
 from allkin.align.screens import parasail_matrix
 from allkin.align.sequences import ALPHABET, Sequences, cells_between, spell
-from allkin.formats.inputs import read_genomes
+from allkin.formats.inputs.genomes import read_genomes
 
 QUERIES, TARGETS = 60, 4000
 

@@ -1,6 +1,6 @@
 """The comparison of Wittwer et al. (2014): each method beside the exhaustive one, as a table.
 
-uv run python benchmarks/paper.py DATA_SET WORK [--expect NAME CLUSTERS RECALL]... [--only NAME]
+python benchmarks/paper.py DATA_SET WORK [--expect NAME CLUSTERS RECALL]... [--only NAME]
 
 DATA_SET has proteomes/ and reference.npz. Reciprocal best hits and families are compared with those
 of `exhaustive`. For CD-HIT and MMseqs2, a pair is found if it lies inside a cluster. An expected
@@ -17,7 +17,7 @@ import numpy as np
 from rig.peers import columns_of, protein_numbers, run_peer
 from rig.reference import agreement, numbered_pairs
 from rig.timing import compile_kernels, timed
-from rig.trial import verdict
+from rig.verdict import verdict
 
 from allkin.store.memberships import cluster_count
 from allkin.store.release import Release

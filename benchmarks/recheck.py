@@ -1,6 +1,6 @@
 """Every bar that allkin is held to, in one run.
 
-uv run --group benchmarks python benchmarks/recheck.py DATA WORK [GROUP...]
+python benchmarks/recheck.py DATA WORK [GROUP...]
 
 DATA has a folder for each data set of docs/performance.md. WORK keeps projects, and the other
 tools' results, which later calls reuse. The first call takes hours, most of them in DIAMOND. Wall

@@ -1,6 +1,6 @@
 """How a run spreads over workers, and how many cores one master can feed.
 
-uv run python benchmarks/scaling.py PROTEOMES [--only workers|shards|ceiling]
+python benchmarks/scaling.py PROTEOMES [--only workers|shards|ceiling]
 
 The speed-up is one of wall time, and needs an idle machine. The other figures are CPU times.
 """
@@ -13,7 +13,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from rig.trial import Trial, verdict
+from harness.trial import Trial
+from rig.verdict import verdict
 
 from allkin.store.memberships import representatives
 from allkin.store.release import Release

@@ -1,9 +1,9 @@
 """The service's delays, its queue under kills, and its memory.
 
-uv run python benchmarks/service.py upload STRAINS     # the last genome, once the others are in
-uv run python benchmarks/service.py queries PROTEOMES  # 20 clients while the largest is added
-uv run python benchmarks/service.py kills PROTEOMES    # small genomes made from these
-uv run python benchmarks/service.py memory PROTEOMES   # likewise
+python benchmarks/service.py upload STRAINS     # the last genome, once the others are in
+python benchmarks/service.py queries PROTEOMES  # 20 clients while the largest is added
+python benchmarks/service.py kills PROTEOMES    # small genomes made from these
+python benchmarks/service.py memory PROTEOMES   # likewise
 
 The first two measure wall time, and need an idle machine.
 """
@@ -27,11 +27,12 @@ from urllib.parse import urlencode
 import httpx
 import numpy as np
 import psutil
-from rig.service import Client, serving
-from rig.trial import until, verdict
+from harness.service import Client, serving
+from harness.trial import until
+from rig.verdict import verdict
 
 import allkin
-from allkin.formats.inputs import read_genomes
+from allkin.formats.inputs.genomes import read_genomes
 from allkin.store.genome import Genome
 
 CLIENTS, KILLS, SMALL_GENOMES = 20, 20, 200

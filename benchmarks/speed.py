@@ -1,6 +1,6 @@
 """allkin beside `diamond blastp --ultra-sensitive -k 0 -e 1e-3`, on any folder of proteomes.
 
-uv run python benchmarks/speed.py PROTEOMES WORK [--threads N] [--ratio X] [--recall PERCENT] ...
+python benchmarks/speed.py PROTEOMES WORK [--threads N] [--ratio X] [--recall PERCENT] ...
 
 WORK keeps the project, and DIAMOND's table and time, which later calls reuse. Times are the CPU
 time of whole processes. Accuracy is measured against reference.npz beside PROTEOMES, or else by
@@ -16,7 +16,7 @@ from pathlib import Path
 from rig.peers import peer_recall, run_peer
 from rig.reference import agreement
 from rig.timing import Timed, compile_kernels, timed
-from rig.trial import verdict
+from rig.verdict import verdict
 
 from allkin.store.release import Release
 

@@ -1,6 +1,6 @@
 """Start-up times, and the example from a wheel, a read-only install and a git URL.
 
-uv run python benchmarks/startup.py
+python benchmarks/startup.py
 
 Needs uv, git and unshare. The git URL installs the last commit. Times are wall times on all cores.
 """
@@ -13,7 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from rig.trial import digests, verdict
+from harness.trial import digests
+from rig.verdict import verdict
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 

@@ -1,6 +1,6 @@
 """CPU time against recall, for allkin's methods and other tools, as one figure.
 
-uv run python benchmarks/tradeoff.py DATA_SET WORK FIGURE [--method NAME CPU RECALL]...
+python benchmarks/tradeoff.py DATA_SET WORK FIGURE [--method NAME CPU RECALL]...
 
 DATA_SET has proteomes/ and reference.npz. WORK keeps the other tools' results, as for speed.py.
 `fast` is run here. The slow methods' figures come from paper.py.

@@ -4,7 +4,7 @@ COPY --from=ghcr.io/astral-sh/uv:0.14.0 /uv /usr/local/bin/
 ENV UV_PROJECT_ENVIRONMENT=/opt/allkin UV_COMPILE_BYTECODE=1
 COPY . /src
 WORKDIR /src
-RUN uv sync --frozen --no-dev --no-editable
+RUN uv sync --frozen --no-editable
 
 FROM python:3.12-slim
 COPY --from=build /opt/allkin /opt/allkin

@@ -13,8 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from allkin.align import simd
-from allkin.align.jit import helper
+from allkin.core import simd
+from allkin.core.jit import helper
 
 WIDTH = 16
 

@@ -8,7 +8,7 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
-from allkin.align.errors import AllkinError
+from allkin.core.errors import AllkinError
 from allkin.families.evidence import Evidence
 from allkin.families.graph import Graph
 from allkin.families.listing import SEPARATOR, Listing

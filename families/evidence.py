@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.sequences import offsets_of
 from allkin.align.statistics import bit_scores, log_e_values
+from allkin.core.arrays import offsets_of
 
 # Equally long columns: `first`, `second` and `bits`; on request `log_e` and the ANCHOR columns.
 Hits = Mapping[str, NDArray[Any]]

@@ -19,8 +19,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.jit import helper, kernel
-from allkin.align.simd import aligned_empty
+from allkin.core.jit import helper, kernel
+from allkin.core.simd import aligned_empty
 from allkin.families.blocks import (
     WIDTH,
     at_least,

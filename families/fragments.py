@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from allkin.align.errors import AllkinError
+from allkin.core.errors import AllkinError
 from allkin.store.genome import Genome
 
 LEAST_PIECE = 10

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.jit import helper, kernel
-from allkin.align.sequences import offsets_of
+from allkin.core.adjacency import Adjacency
+from allkin.core.arrays import offsets_of, take
+from allkin.core.jit import helper, kernel
 
 # Each pair of nodes occurs once, either way round. `first == second` weighs a node's own copies.
 EDGE = np.dtype([("first", "<i4"), ("second", "<i4"), ("weight", "<f4")])
@@ -31,16 +32,21 @@ class Graph:
     @classmethod
     def from_edges(cls, chunks: Sequence[NDArray[np.void]], copies: NDArray[np.int64]) -> Graph:
         """The same graph for any order and orientation of the EDGE records."""
-        degrees, own = np.zeros(len(copies), np.int64), np.zeros(len(copies), np.float32)
-        for edges in chunks:
-            _count(edges, degrees, own)
-        offsets = offsets_of(degrees)
-        unsorted = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
-        free = offsets.copy()
-        for edges in chunks:
-            _scatter(edges, free, *unsorted)
-        neighbours, weights = np.empty_like(unsorted[0]), np.empty_like(unsorted[1])
-        _transpose(offsets, *unsorted, offsets.copy(), neighbours, weights)
+        own = np.zeros(len(copies), np.float32)
+
+        def links() -> Iterator[tuple[NDArray[np.int32], NDArray[np.int64]]]:
+            """Each edge both ways, as its source and its packed neighbour and weight."""
+            for edges in chunks:
+                is_loop = edges["first"] == edges["second"]
+                own[edges["first"][is_loop]] = edges["weight"][is_loop]
+                edges = take(edges, ~is_loop)
+                bits = edges["weight"].view(np.uint32)
+                for source, other in (("first", "second"), ("second", "first")):
+                    yield edges[source], edges[other].astype(np.int64) << 32 | bits
+
+        offsets, packed = Adjacency.gather(links, len(copies), np.int64)
+        neighbours, weights = np.empty(len(packed), np.int32), np.empty(len(packed), np.float32)
+        _transpose(offsets, packed, offsets.copy(), neighbours, weights.view(np.uint32))
         return cls(offsets, neighbours, weights, own, copies)
 
     def sources(self) -> NDArray[np.int32]:
@@ -87,46 +93,18 @@ class Components:
 
 
 @kernel
-def _count(edges: NDArray[np.void], degrees: NDArray[np.int64], own: NDArray[np.float32]) -> None:
-    for edge in edges:
-        if edge["first"] == edge["second"]:
-            own[edge["first"]] = edge["weight"]
-        else:
-            degrees[edge["first"]] += 1
-            degrees[edge["second"]] += 1
-
-
-@kernel
-def _scatter(
-    edges: NDArray[np.void],
-    free: NDArray[np.int64],
-    neighbours: NDArray[np.int32],
-    weights: NDArray[np.float32],
-) -> None:
-    for edge in edges:
-        one, other = edge["first"], edge["second"]
-        if one != other:
-            neighbours[free[one]], neighbours[free[other]] = other, one
-            weights[free[one]] = weights[free[other]] = edge["weight"]
-            free[one] += 1
-            free[other] += 1
-
-
-@kernel
 def _transpose(
     offsets: NDArray[np.int64],
-    neighbours: NDArray[np.int32],
-    weights: NDArray[np.float32],
+    packed: NDArray[np.int64],
     free: NDArray[np.int64],
-    sorted_neighbours: NDArray[np.int32],
-    sorted_weights: NDArray[np.float32],
+    neighbours: NDArray[np.int32],
+    weight_bits: NDArray[np.uint32],
 ) -> None:
     """Transposing a symmetric matrix changes nothing but to sort its rows."""
     for node in range(len(offsets) - 1):
-        for edge in range(offsets[node], offsets[node + 1]):
-            other = neighbours[edge]
-            sorted_neighbours[free[other]] = node
-            sorted_weights[free[other]] = weights[edge]
+        for link in packed[offsets[node] : offsets[node + 1]]:
+            other = link >> 32
+            neighbours[free[other]], weight_bits[free[other]] = node, link & 0xFFFFFFFF
             free[other] += 1
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xopen import xopen
 
-from allkin.align.errors import AllkinError
+from allkin.core.errors import AllkinError
 
 # Each column's titles in BLAST's and DIAMOND's comments, and in DIAMOND's and MMseqs2's header
 # rows. A table without titles has them in this order; the last two are optional.
@@ -45,7 +45,7 @@ class HitTableError(AllkinError):
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class HitChunk:
     """Consecutive hits of a table: `rows` has a field for each column that was asked for."""
 
     path: Path
@@ -60,7 +60,7 @@ class Block:
             raise HitTableError(self.path, self.lines[row], problem.format_map(cells), remedy)
 
 
-def read_blocks(path: Path, *, lengths: bool) -> Iterator[Block]:
+def read_blocks(path: Path, *, lengths: bool) -> Iterator[HitChunk]:
     """The hits of a table, checked. The LENGTHS columns are read only on request."""
     titles, width = list(TITLES), 0
     lines: list[int] = []
@@ -119,7 +119,7 @@ def _heading(text: str) -> list[str] | None:
 
 def _parse(
     path: Path, lines: list[int], texts: list[str], titles: list[str], lengths: bool
-) -> Iterator[Block]:
+) -> Iterator[HitChunk]:
     if not texts:
         return
     wanted = [title for title in TITLES if title in titles and (lengths or title not in LENGTHS)]
@@ -130,7 +130,7 @@ def _parse(
         return np.loadtxt(rows, dtype, comments=None, delimiter="\t", usecols=columns, ndmin=1)
 
     try:
-        block = Block(path, lines, load(texts, kinds, positions))
+        block = HitChunk(path, lines, load(texts, kinds, positions))
     except ValueError:
         # NumPy does not say where, except in the text of its message.
         for line, text in zip(lines, texts, strict=True):

@@ -13,9 +13,9 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
-from allkin.align.errors import AllkinError
+from allkin.core.errors import AllkinError
 from allkin.families.evidence import ANCHOR, ZERO_LOG_E, Evidence, Hits
-from allkin.families.hit_tables import IDS, LENGTHS, Block, HitTableError, read_blocks
+from allkin.families.hit_tables import IDS, LENGTHS, HitChunk, HitTableError, read_blocks
 from allkin.families.listing import SEPARATOR, Listing, genome_in
 from allkin.families.mcl import Resources
 from allkin.store.database import load
@@ -37,7 +37,7 @@ class _OpenIds:
         self._with_genomes = with_genomes
         self._lengths = np.zeros(0, np.int64)
 
-    def sequences(self, block: Block, side: str) -> NDArray[np.int32]:
+    def sequences(self, block: HitChunk, side: str) -> NDArray[np.int32]:
         numbers, ids = self._numbers, block.rows[side].tolist()
         for label in [label for label in dict.fromkeys(ids) if label not in numbers]:
             if self._with_genomes and not genome_in(label):
@@ -49,7 +49,9 @@ class _OpenIds:
             numbers[label] = len(numbers)
         return np.fromiter(map(numbers.__getitem__, ids), np.int32, len(ids))
 
-    def lengths(self, block: Block, side: str, sequences: NDArray[np.int32]) -> NDArray[np.int64]:
+    def lengths(
+        self, block: HitChunk, side: str, sequences: NDArray[np.int32]
+    ) -> NDArray[np.int64]:
         _require(
             block, LENGTHS, "Give the proteomes too, or add qlen and slen as columns 13 and 14"
         )
@@ -90,7 +92,7 @@ class _ProteomeIds:
             if self._numbers.setdefault(label, sequence) != sequence:
                 self._numbers[label] = _AMBIGUOUS
 
-    def sequences(self, block: Block, side: str) -> NDArray[np.int32]:
+    def sequences(self, block: HitChunk, side: str) -> NDArray[np.int32]:
         ids = block.rows[side].tolist()
         found = np.fromiter(map(self._numbers.get, ids, repeat(_UNKNOWN)), np.int32, len(ids))
         block.refuse(
@@ -105,7 +107,9 @@ class _ProteomeIds:
         )
         return found
 
-    def lengths(self, block: Block, side: str, sequences: NDArray[np.int32]) -> NDArray[np.int64]:
+    def lengths(
+        self, block: HitChunk, side: str, sequences: NDArray[np.int32]
+    ) -> NDArray[np.int64]:
         return self._lengths[sequences]
 
     def finish(self) -> tuple[Listing, NDArray[np.int64], NDArray[np.int64]]:
@@ -168,7 +172,7 @@ def open_hits(
             yield listing, Evidence(listing.proteins, lengths, scan)
 
 
-def _hits(block: Block, ids: _OpenIds | _ProteomeIds, max_e_value: float, anchors: bool) -> Hits:
+def _hits(block: HitChunk, ids: _OpenIds | _ProteomeIds, max_e_value: float, anchors: bool) -> Hits:
     rows = block.rows
     sequences = [ids.sequences(block, side) for side in IDS]
     e_values = rows["E-value"]
@@ -193,7 +197,7 @@ def _hits(block: Block, ids: _OpenIds | _ProteomeIds, max_e_value: float, anchor
     return {name: column[usable] for name, column in hits.items()}
 
 
-def _require(block: Block, titles: Sequence[str], remedy: str) -> None:
+def _require(block: HitChunk, titles: Sequence[str], remedy: str) -> None:
     for title in titles:
         if title not in (block.rows.dtype.names or ()):
             problem = f"no column for the {title}, which the anchored weight needs"

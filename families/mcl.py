@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.sequences import offsets_of
-from allkin.align.simd import aligned_empty
+from allkin.core.arrays import offsets_of
+from allkin.core.scratch import mapped_array
+from allkin.core.simd import aligned_empty
 from allkin.families.blocks import WIDTH
 from allkin.families.flow import INFLATION_DIGITS, Flow, Work, advance, begin, read_clusters
 from allkin.families.graph import Components, Graph
-from allkin.store.scratch import mapped_array
 
 # mcl's own limits.
 CONVERGED = 1e-4

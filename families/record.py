@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.store.files import replacing
+from allkin.core.files import replacing
 from allkin.store.release import Release
 
 # So many `proteins` of the family `before` went to the family `after`, in a split or a merge.

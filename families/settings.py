@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from allkin.align.errors import AllkinError
+from allkin.core.errors import AllkinError
 
 WEIGHTS = ("relative", "bits", "log-e", "bit-ratio", "anchored")
 

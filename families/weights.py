@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.jit import kernel
+from allkin.core.jit import kernel
 from allkin.families.batches import graphs
 from allkin.families.evidence import Evidence, Hits
 from allkin.families.graph import EDGE, Graph

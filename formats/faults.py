@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from allkin.align.errors import AllkinError
+from allkin.core.errors import AllkinError
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from tempfile import TemporaryFile
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.groups import runs_up_to, take
-from allkin.align.pairs import Effort
+from allkin.align.pairs import SeedOptions
+from allkin.core.arrays import runs_up_to, take
 from allkin.master import tiles
 from allkin.master.clusters import Clusters, Policy
 from allkin.master.curation import EVERY_COPY, curated_thresholds
@@ -100,9 +100,9 @@ class Assignment:
                     pairs = _telling(pairs)
                     backward.add(hits_of(pairs, self._rank, later=False))
                 forward.add(hits_of(pairs, self._rank, later=True))
-            for some, hits in forward.portions(entrants):
+            for some, hits in forward.runs(entrants):
                 self._store(self._clusters.walk(some, hits))
-            for _, hits in backward.portions(self._order):
+            for _, hits in backward.runs(self._order):
                 self._store(self._clusters.join(hits))
 
     def _search(self, entrants: NDArray[np.int64]) -> Iterator[NDArray[np.void]]:
@@ -114,11 +114,13 @@ class Assignment:
         side = tiles.tile_side(cells, executor, self._stage.memory, self._exact)
         taper = 0 if executor.one_process else executor.slots // 2
         plan = chain(tiles.across(batch, shards, side), tiles.within(batch, side, taper))
-        return self._stage.run(make(self._effort()) for make in plan)
+        return self._stage.run(make(self._seed_options()) for make in plan)
 
-    def _effort(self) -> Effort:
+    def _seed_options(self) -> SeedOptions:
         stage = self._stage
-        return Effort(self._leniency, tiles.most_candidates(stage.memory, stage.executor.slots))
+        return SeedOptions(
+            self._leniency, tiles.most_candidates(stage.memory, stage.executor.slots)
+        )
 
     def look_back(self) -> None:
         """Search each batch's new representatives against the members from before the batch."""
@@ -140,7 +142,7 @@ class Assignment:
                 shards = list(tiles.blocks_of(self._sequences, founders))
                 for queries in tiles.blocks_of(self._sequences, earlier):
                     for make in tiles.across(queries, shards, side):
-                        yield partial(make, self._effort())
+                        yield partial(make, self._seed_options())
 
         for pairs in stage.run_resumably(plan()):
             self._project.add_pairs(pairs)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.jit import helper, kernel
+from allkin.core.jit import helper, kernel
 
 NONE = -1
 

@@ -10,10 +10,10 @@ from typing import Protocol, Self
 
 import zmq
 
-from allkin.align.errors import AllkinError
-from allkin.align.pairs import Found
-from allkin.master.roster import Job
-from allkin.master.switchboard import Switchboard
+from allkin.align.pairs import AlignedPairs
+from allkin.core.errors import AllkinError
+from allkin.master.broker import Broker
+from allkin.master.roster import Submission
 from allkin.protocol.messages import Welcome
 from allkin.protocol.tasks import Block, PairTask, Task
 
@@ -36,12 +36,12 @@ class Dispatcher:
         self.least_slots = 1
         self.one_process = False
         self.pair_runner: PairRunner | None = None
-        self._switchboard = Switchboard(tasks, broadcasts, welcome, self.deliver)
-        self._post = self._switchboard.mailbox.put
-        self._thread = threading.Thread(target=self._serve, name="switchboard", daemon=True)
+        self._broker = Broker(tasks, broadcasts, welcome, self.deliver)
+        self._post = self._broker.mailbox.put
+        self._thread = threading.Thread(target=self._serve, name="broker", daemon=True)
         # A worker may outlive its master. Its answers must not match the next master's tickets.
         self._tickets = count(secrets.randbits(62))
-        self._awaited: dict[int, SimpleQueue[tuple[int, Found | Exception]]] = {}
+        self._awaited: dict[int, SimpleQueue[tuple[int, AlignedPairs | Exception]]] = {}
         self._error: Exception | None = None
 
     def __enter__(self) -> Self:
@@ -49,7 +49,7 @@ class Dispatcher:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._post(self._switchboard.stop)
+        self._post(self._broker.stop)
         self._thread.join()
 
     @property
@@ -58,26 +58,26 @@ class Dispatcher:
 
         By then those that started with it have announced themselves.
         """
-        self._switchboard.awaited = True
-        self._switchboard.staffed.wait()
-        self._switchboard.awaited = False
-        return max(self.least_slots, self._switchboard.slots)
+        self._broker.awaited = True
+        self._broker.has_workers.wait()
+        self._broker.awaited = False
+        return max(self.least_slots, self._broker.slots)
 
     def roster(self) -> dict[str, object]:
         """The workers and the oldest running task, as of the last heartbeat."""
-        return self._switchboard.roster
+        return self._broker.roster
 
     def publish(self, batch: Block) -> None:
-        self._post(partial(self._switchboard.broadcast, batch))
+        self._post(partial(self._broker.broadcast, batch))
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Found]]:
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, AlignedPairs]]:
         tasks = iter(tasks)
         drawn: dict[int, Task] = {}
-        outcomes: SimpleQueue[tuple[int, Found | Exception]] = SimpleQueue()
-        self._post(self._switchboard.scheduler.begin_round)
+        outcomes: SimpleQueue[tuple[int, AlignedPairs | Exception]] = SimpleQueue()
+        self._post(self._broker.scheduler.begin_round)
         try:
             while True:
-                window = TASKS_PER_SLOT * (self._switchboard.slots + 1)
+                window = TASKS_PER_SLOT * (self._broker.slots + 1)
                 for task in islice(tasks, max(0, window - len(drawn))):
                     ticket = next(self._tickets)
                     drawn[ticket], self._awaited[ticket] = task, outcomes
@@ -94,14 +94,14 @@ class Dispatcher:
             if drawn:
                 self._withdraw(list(drawn))
 
-    def deliver(self, ticket: int, outcome: Found | Exception) -> None:
+    def deliver(self, ticket: int, outcome: AlignedPairs | Exception) -> None:
         if outcomes := self._awaited.pop(ticket, None):
             outcomes.put((ticket, outcome))
 
     def abort(self, error: Exception) -> None:
         """Make every `run`, now and later, raise this error."""
         self._error = self._error or error
-        self._switchboard.staffed.set()
+        self._broker.has_workers.set()
         for ticket in list(self._awaited):
             self.deliver(ticket, self._error)
 
@@ -109,18 +109,18 @@ class Dispatcher:
         if self.pair_runner and isinstance(task, PairTask):
             self.pair_runner.submit(ticket, task)
         else:
-            self._post(partial(self._switchboard.scheduler.submit, Job(ticket, task)))
+            self._post(partial(self._broker.scheduler.submit, Submission(ticket, task)))
 
     def _withdraw(self, tickets: list[int]) -> None:
         for ticket in tickets:
             self._awaited.pop(ticket, None)
-        self._post(partial(self._switchboard.scheduler.withdraw, tickets))
+        self._post(partial(self._broker.scheduler.withdraw, tickets))
         if self.pair_runner:
             self.pair_runner.withdraw(tickets)
 
     def _serve(self) -> None:
         try:
-            self._switchboard.serve()
+            self._broker.serve()
         except Exception as error:
             self.abort(error)
         else:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from allkin.align.pairs import Found
+from allkin.align.pairs import AlignedPairs
 from allkin.protocol.tasks import Block, Task
 
 
@@ -17,5 +17,5 @@ class Executor(Protocol):
     def publish(self, batch: Block) -> None:
         """Broadcast a batch of new sequences, which the next tasks will refer to."""
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Found]]:
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, AlignedPairs]]:
         """Yield each task once with its result, in any order. Tasks are drawn as slots free up."""

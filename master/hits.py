@@ -6,7 +6,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.groups import concatenate, runs_up_to, take
+from allkin.core.arrays import concatenate, runs_up_to, take
 
 # `entrant` against one that may be a representative. The range is on `entrant`, from 1, inclusive.
 HIT = np.dtype(
@@ -53,7 +53,7 @@ class Spool:
         self._file.write(hits.data)
         np.add.at(self._counts, hits["entrant"], 1)
 
-    def portions(
+    def runs(
         self, entrants: NDArray[np.int64]
     ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.void]]]:
         """Consecutive runs of these entrants, each with its hits, which fit in memory."""

@@ -7,9 +7,9 @@ also few representatives to search, so a lower threshold costs little.
 
 import math
 
-from allkin.align.groups import runs_up_to
 from allkin.align.sequences import Sequences
 from allkin.align.words import least_words
+from allkin.core.arrays import runs_up_to
 
 AMPLE_VARIETY = 11_000_000  # residues, with near-copies counted once: about 14 diverse bacteria
 POINTS_PER_HALVING = 6

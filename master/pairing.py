@@ -8,9 +8,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.groups import take
-from allkin.master.links import Ids, Links, Sets
-from allkin.master.routes import Portion, Reach, Route, keep_strongest, portions
+from allkin.core.adjacency import Adjacency
+from allkin.core.arrays import take
+from allkin.master.bitmaps import Ids, Sets
+from allkin.master.candidates import Candidates, PairList, TwoHops, keep_strongest, pair_lists
 from allkin.master.stage import Stage
 from allkin.protocol.tasks import PairTask
 from allkin.store.memberships import cluster_count
@@ -73,15 +74,15 @@ class Pairing:
         tested = self._through_clusters()
         self._test(self._new, routes, tested, known, np.zeros_like(self._new))
 
-    def _links(self, sources: NDArray[np.integer], targets: NDArray[np.integer]) -> Links:
-        return Links.gather(
-            lambda: [(sources, targets)], len(self._sequences), self._project.scratch
+    def _links(self, sources: NDArray[np.integer], targets: NDArray[np.integer]) -> Adjacency:
+        return Adjacency.gather(
+            lambda: [(sources, targets)], len(self._sequences), scratch=self._project.scratch
         )
 
-    def _sets(self, links: Links) -> Sets:
+    def _sets(self, links: Adjacency) -> Sets:
         return Sets.pack(links, self._labels, self._project.scratch)
 
-    def _through_clusters(self, stop: int | None = None) -> Route:
+    def _through_clusters(self, stop: int | None = None) -> TwoHops:
         """By the rows of members up to `stop`."""
         draft = self._project.draft
 
@@ -92,23 +93,27 @@ class Pairing:
 
         clusters, scratch = self._clusters, self._project.scratch
         return (
-            Links.gather(partial(chunks, "sequence", "cluster"), len(self._sequences), scratch),
-            self._sets(Links.gather(partial(chunks, "cluster", "sequence"), clusters, scratch)),
+            Adjacency.gather(
+                partial(chunks, "sequence", "cluster"), len(self._sequences), scratch=scratch
+            ),
+            self._sets(
+                Adjacency.gather(partial(chunks, "cluster", "sequence"), clusters, scratch=scratch)
+            ),
         )
 
-    def _known(self) -> Links:
+    def _known(self) -> Adjacency:
         def chunks() -> Iterator[tuple[Ids, Ids]]:
             for chunk in self._project.scan_pairs(("first", "second"), self._mark):
                 yield chunk["first"], chunk["second"]
                 yield chunk["second"], chunk["first"]
 
-        return Links.gather(chunks, len(self._sequences), self._project.scratch)
+        return Adjacency.gather(chunks, len(self._sequences), scratch=self._project.scratch)
 
     def _test(
         self,
         is_row: NDArray[np.bool_],
-        routes: tuple[Route, Route],
-        tested: Route,
+        routes: tuple[TwoHops, TwoHops],
+        tested: TwoHops,
         known: Sets,
         with_itself: NDArray[np.bool_],
     ) -> None:
@@ -118,19 +123,19 @@ class Pairing:
         rows = rows[lengths[rows].argsort(kind="stable")]
         turns = np.where(self._alive, -1, len(rows)).astype(np.int32)
         turns[rows] = np.arange(len(rows))
-        reach = Reach(routes, tested, known, with_itself, self._labelled, lengths, turns)
+        candidates = Candidates(routes, tested, known, with_itself, self._labelled, lengths, turns)
         least, most = QUICK_CELLS if self._project.settings.method == "fast" else EXACT_CELLS
         stride = len(rows) // SAMPLED_ROWS + 1
-        sample = portions(reach, rows[stride // 2 :: stride].copy(), int(most))
-        cells = float(stride * sum(portion.cells for portion in sample))
+        sample = pair_lists(candidates, rows[stride // 2 :: stride].copy(), int(most))
+        cells = float(stride * sum(pair_list.cells for pair_list in sample))
         self._stage.expect(cells)
 
-        def task(portion: Portion) -> PairTask:
-            return PairTask(self._sequences.take(portion.ids), *portion[1:])
+        def task(pair_list: PairList) -> PairTask:
+            return PairTask(self._sequences.take(pair_list.ids), *pair_list[1:])
 
         fitting = self._stage.memory * CELLS_PER_BYTE / (self._stage.executor.slots + 1)
         limit = int(min(max(min(cells / TASKS, fitting), least), most))
         limit = self._stage.notes.setdefault("limit", limit)
-        plan = (partial(task, portion) for portion in portions(reach, rows, limit))
+        plan = (partial(task, pair_list) for pair_list in pair_lists(candidates, rows, limit))
         for pairs in self._stage.run_resumably(plan):
             self._project.add_pairs(pairs)

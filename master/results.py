@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.errors import AllkinError
-from allkin.align.pairs import Found
+from allkin.align.pairs import AlignedPairs
 from allkin.align.sequences import Sequences
+from allkin.core.errors import AllkinError
 from allkin.protocol.codec import ProtocolError
 from allkin.protocol.messages import Result
 from allkin.protocol.tasks import PairTask, Task
@@ -28,7 +28,7 @@ class Assembly:
         self._pieces: list[NDArray[np.void]] = []
         self._rows = 0
 
-    def add(self, piece: Result) -> Found | None:
+    def add(self, piece: Result) -> AlignedPairs | None:
         """Return the whole result with its last piece."""
         if piece.offset != self._rows:
             return None  # a repeat
@@ -40,7 +40,7 @@ class Assembly:
             return None
         pairs = np.concatenate(self._pieces) if len(self._pieces) > 1 else piece.pairs
         _check(self._task, pairs)
-        return Found(pairs, piece.work)
+        return AlignedPairs(pairs, piece.work)
 
 
 def _parts(task: Task) -> list[Sequences]:

@@ -30,12 +30,12 @@ class Ratio:
 
 
 @dataclass(eq=False)
-class Job:
+class Submission:
     """A task from its submission to its first result."""
 
     ticket: int
     task: Task
-    holders: list[Member] = field(default_factory=list)
+    holders: list[Session] = field(default_factory=list)
     # For each attempt that ended badly: the worker's name, and its error or None if it vanished.
     strikes: list[tuple[str, str | None]] = field(default_factory=list)
 
@@ -51,13 +51,13 @@ class Job:
 
 @dataclass(eq=False)
 class Lease:
-    job: Job
+    submission: Submission
     started: float | None = None
     recalled: bool = False
 
 
 @dataclass(eq=False)
-class Member:
+class Session:
     """One session of a worker.
 
     A worker starts its tasks in the order leased and answers every one, so the first `threads`
@@ -68,7 +68,7 @@ class Member:
     name: str
     threads: int = 0  # 0 until it is ready
     leases: dict[int, Lease] = field(default_factory=dict)
-    backlog: deque[Job] = field(default_factory=deque)  # for its shards, not yet leased
+    backlog: deque[Submission] = field(default_factory=deque)  # for its shards, not yet leased
     speed: Ratio = field(default_factory=lambda: Ratio(1.0, 1.0))  # of a thread; 1 is average
     shards: int = 0
     residues: int = 0  # in its shards
@@ -86,35 +86,35 @@ class Member:
 @dataclass(eq=False)
 class Shard:
     residues: int
-    owner: Member | None = None
+    owner: Session | None = None
     last_round: int = 0
 
-    def move(self, owner: Member | None) -> None:
-        for member, sign in ((self.owner, -1), (owner, 1)):
-            if member:
-                member.shards += sign
-                member.residues += sign * self.residues
+    def move(self, owner: Session | None) -> None:
+        for session, sign in ((self.owner, -1), (owner, 1)):
+            if session:
+                session.shards += sign
+                session.residues += sign * self.residues
         self.owner = owner
 
 
-def describe(members: Iterable[Member], now: float) -> dict[str, object]:
+def describe(sessions: Iterable[Session], now: float) -> dict[str, object]:
     """The roster as `allkin status` shows it."""
     workers = []
     running = []
-    for member in members:
+    for session in sessions:
         workers.append(
             {
-                "name": member.name,
-                "threads": member.threads,
-                "tasks": len(member.leases),
-                "done": member.done,
-                "shards": member.shards,
-                "speed": round(member.speed.value, 2),
+                "name": session.name,
+                "threads": session.threads,
+                "tasks": len(session.leases),
+                "done": session.done,
+                "shards": session.shards,
+                "speed": round(session.speed.value, 2),
             }
         )
         running += [
-            (round(now - lease.started, 1), lease.job.kind, member.name)
-            for lease in member.running
+            (round(now - lease.started, 1), lease.submission.kind, session.name)
+            for lease in session.running
             if lease.started is not None and not lease.recalled
         ]
     oldest = (

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from allkin.master.roster import Job, Lease, Member, Ratio, Shard
+from allkin.master.roster import Lease, Ratio, Session, Shard, Submission
 
 MOST_STRIKES = 3
 # A task is overdue when it has run for this many times its expected duration, plus the grace.
@@ -17,20 +17,20 @@ SHARD_LIFE_ROUNDS = 8
 
 @dataclass(frozen=True)
 class Send:
-    member: Member
-    job: Job
+    session: Session
+    submission: Submission
     overdue: bool = False  # another worker is running it too
 
 
 @dataclass(frozen=True)
 class TakeBack:
-    member: Member
-    job: Job
+    session: Session
+    submission: Submission
 
 
 @dataclass(frozen=True)
 class GiveUp:
-    job: Job
+    submission: Submission
 
 
 Instruction = Send | TakeBack | GiveUp
@@ -39,40 +39,40 @@ Instruction = Send | TakeBack | GiveUp
 class Scheduler:
     """Report events through the methods, then carry out what `plan` returns.
 
-    An unfinished job is in exactly one of: the common queue, a member's backlog, the suspects, or
-    the leases of its holders. A lease outlives its job until the worker answers, since the
-    worker's thread stays busy.
+    An unfinished submission is in exactly one of: the common queue, a session's backlog, the
+    suspects, or the leases of its holders. A lease outlives its submission until the worker
+    answers, since the worker's thread stays busy.
     """
 
     def __init__(self) -> None:
-        self.members: dict[bytes, Member] = {}
-        self.jobs: dict[int, Job] = {}
-        self._common: deque[Job] = deque()
-        self._suspects: list[Job] = []
+        self.sessions: dict[bytes, Session] = {}
+        self.submissions: dict[int, Submission] = {}
+        self._common: deque[Submission] = deque()
+        self._suspects: list[Submission] = []
         self._shards: dict[str, Shard] = {}
         self._round = 0
         self._seconds_per_cell: dict[str, Ratio] = defaultdict(Ratio)
         self._instructions: list[Instruction] = []
 
-    def join(self, route: bytes, name: str) -> Member:
-        member = self.members[route] = Member(route, name)
+    def join(self, route: bytes, name: str) -> Session:
+        session = self.sessions[route] = Session(route, name)
         # It is alive, so it was the network that failed and no task that killed it.
-        for job in self.jobs.values():
-            job.strikes = [strike for strike in job.strikes if strike != (name, None)]
-        return member
+        for submission in self.submissions.values():
+            submission.strikes = [strike for strike in submission.strikes if strike != (name, None)]
+        return session
 
-    def leave(self, member: Member, *, blame: bool) -> None:
-        del self.members[member.route]
+    def leave(self, session: Session, *, blame: bool) -> None:
+        del self.sessions[session.route]
         for shard in self._shards.values():
-            if shard.owner is member:
+            if shard.owner is session:
                 shard.move(None)
         if blame:
-            for lease in member.running:
-                lease.job.strikes.append((member.name, None))
-        for job in member.backlog:
-            self._enqueue(job)
-        for ticket in list(member.leases):
-            self.release(member, ticket)
+            for lease in session.running:
+                lease.submission.strikes.append((session.name, None))
+        for submission in session.backlog:
+            self._enqueue(submission)
+        for ticket in list(session.leases):
+            self.release(session, ticket)
 
     def begin_round(self) -> None:
         """A new series of tasks starts."""
@@ -81,48 +81,50 @@ class Scheduler:
             if self._round - shard.last_round > SHARD_LIFE_ROUNDS:
                 self._shards.pop(name).move(None)
 
-    def submit(self, job: Job) -> None:
-        self.jobs[job.ticket] = job
-        self._enqueue(job)
+    def submit(self, submission: Submission) -> None:
+        self.submissions[submission.ticket] = submission
+        self._enqueue(submission)
 
     def withdraw(self, tickets: Iterable[int]) -> None:
-        """Nobody waits for these jobs any more."""
+        """Nobody waits for these tasks any more."""
         for ticket in tickets:
-            if job := self.jobs.pop(ticket, None):
-                self._recall(job)
-        self._suspects = [job for job in self._suspects if job.ticket in self.jobs]
-        for queue in (self._common, *(member.backlog for member in self.members.values())):
-            wanted = [job for job in queue if job.ticket in self.jobs]
+            if submission := self.submissions.pop(ticket, None):
+                self._recall(submission)
+        self._suspects = [
+            submission for submission in self._suspects if submission.ticket in self.submissions
+        ]
+        for queue in (self._common, *(session.backlog for session in self.sessions.values())):
+            wanted = [submission for submission in queue if submission.ticket in self.submissions]
             queue.clear()
             queue.extend(wanted)
 
-    def finish(self, member: Member, ticket: int, seconds: float) -> bool:
-        """Record the result of a lease. Return whether it is the job's first."""
-        job = member.leases.pop(ticket).job
-        job.holders.remove(member)
-        member.done += 1
-        if expected := self._expected_seconds(job):
-            member.speed.add(expected, max(seconds, expected / 100))
-        self._seconds_per_cell[job.kind].add(max(seconds, 0), job.task.cells)
-        self._recall(job)
-        return self.jobs.pop(ticket, None) is not None
+    def finish(self, session: Session, ticket: int, seconds: float) -> bool:
+        """Record the result of a lease. Return whether it is the task's first."""
+        submission = session.leases.pop(ticket).submission
+        submission.holders.remove(session)
+        session.done += 1
+        if expected := self._expected_seconds(submission):
+            session.speed.add(expected, max(seconds, expected / 100))
+        self._seconds_per_cell[submission.kind].add(max(seconds, 0), submission.task.cells)
+        self._recall(submission)
+        return self.submissions.pop(ticket, None) is not None
 
-    def fail(self, member: Member, ticket: int, error: str) -> None:
-        member.leases[ticket].job.strikes.append((member.name, error))
-        self.release(member, ticket)
+    def fail(self, session: Session, ticket: int, error: str) -> None:
+        session.leases[ticket].submission.strikes.append((session.name, error))
+        self.release(session, ticket)
 
-    def release(self, member: Member, ticket: int) -> None:
+    def release(self, session: Session, ticket: int) -> None:
         """End a lease that gave no result."""
-        job = member.leases.pop(ticket).job
-        job.holders.remove(member)
-        if job.holders or ticket not in self.jobs:
+        submission = session.leases.pop(ticket).submission
+        submission.holders.remove(session)
+        if submission.holders or ticket not in self.submissions:
             return
-        if len(job.strikes) >= MOST_STRIKES:
-            self._instructions.append(GiveUp(self.jobs.pop(ticket)))
-        elif job.strikes:
-            self._suspects.append(job)
+        if len(submission.strikes) >= MOST_STRIKES:
+            self._instructions.append(GiveUp(self.submissions.pop(ticket)))
+        elif submission.strikes:
+            self._suspects.append(submission)
         else:
-            self._enqueue(job)
+            self._enqueue(submission)
 
     def plan(self, now: float) -> list[Instruction]:
         self._retry_suspects()
@@ -130,107 +132,111 @@ class Scheduler:
         for depth in (1, 2):
             self._fill(depth)
         self._relieve(now)
-        for member in self.members.values():
-            for lease in member.running:
+        for session in self.sessions.values():
+            for lease in session.running:
                 if lease.started is None:
                     lease.started = now
         instructions, self._instructions = self._instructions, []
         return instructions
 
-    def _ready(self) -> list[Member]:
-        return [member for member in self.members.values() if member.threads]
+    def _ready(self) -> list[Session]:
+        return [session for session in self.sessions.values() if session.threads]
 
-    def _enqueue(self, job: Job) -> None:
-        shard = self._shard(job)
+    def _enqueue(self, submission: Submission) -> None:
+        shard = self._shard(submission)
         if shard and not shard.owner and (ready := self._ready()):
-            shard.move(min(ready, key=lambda member: member.burden(shard.residues)))
-        (shard.owner.backlog if shard and shard.owner else self._common).append(job)
+            shard.move(min(ready, key=lambda session: session.burden(shard.residues)))
+        (shard.owner.backlog if shard and shard.owner else self._common).append(submission)
 
-    def _shard(self, job: Job) -> Shard | None:
-        if (block := job.shard) is None:
+    def _shard(self, submission: Submission) -> Shard | None:
+        if (block := submission.shard) is None:
             return None
         shard = self._shards.setdefault(block.name, Shard(len(block.sequences.residues)))
         shard.last_round = self._round
         return shard
 
-    def _lease(self, member: Member, job: Job, *, overdue: bool = False) -> None:
-        member.leases[job.ticket] = Lease(job)
-        job.holders.append(member)
-        self._instructions.append(Send(member, job, overdue))
+    def _lease(self, session: Session, submission: Submission, *, overdue: bool = False) -> None:
+        session.leases[submission.ticket] = Lease(submission)
+        submission.holders.append(session)
+        self._instructions.append(Send(session, submission, overdue))
 
-    def _recall(self, job: Job) -> None:
-        for holder in job.holders:
-            lease = holder.leases[job.ticket]
+    def _recall(self, submission: Submission) -> None:
+        for holder in submission.holders:
+            lease = holder.leases[submission.ticket]
             if not lease.recalled:
                 lease.recalled = True
-                self._instructions.append(TakeBack(holder, job))
+                self._instructions.append(TakeBack(holder, submission))
 
-    def _suitable(self, job: Job, members: list[Member]) -> list[Member]:
+    def _suitable(self, submission: Submission, sessions: list[Session]) -> list[Session]:
         """A suspect goes to a worker that has not tried it, if there is one, and holds no other.
 
         So neither a broken worker nor a guilty neighbour condemns an innocent task.
         """
-        if not job.strikes:
-            return members
-        tried = {name for name, _ in job.strikes}
-        if any(member.name not in tried for member in self._ready()):
-            members = [member for member in members if member.name not in tried]
-        return [m for m in members if not any(lease.job.strikes for lease in m.leases.values())]
+        if not submission.strikes:
+            return sessions
+        tried = {name for name, _ in submission.strikes}
+        if any(session.name not in tried for session in self._ready()):
+            sessions = [session for session in sessions if session.name not in tried]
+        return [
+            m for m in sessions if not any(lease.submission.strikes for lease in m.leases.values())
+        ]
 
     def _retry_suspects(self) -> None:
-        for job in list(self._suspects):
-            if candidates := self._suitable(job, self._ready()):
-                self._suspects.remove(job)
-                self._lease(min(candidates, key=lambda m: len(m.leases) / m.threads), job)
+        for submission in list(self._suspects):
+            if candidates := self._suitable(submission, self._ready()):
+                self._suspects.remove(submission)
+                self._lease(min(candidates, key=lambda m: len(m.leases) / m.threads), submission)
 
     def _fill(self, depth: int) -> None:
-        hungry = [m for m in self.members.values() if len(m.leases) < depth * m.threads]
-        for member in hungry:
-            while len(member.leases) < depth * member.threads and (member.backlog or self._common):
-                self._lease(member, (member.backlog or self._common).popleft())
-        for member in hungry:
-            while len(member.leases) < depth * member.threads:
-                owner = max(self.members.values(), key=lambda member: len(member.backlog))
+        hungry = [m for m in self.sessions.values() if len(m.leases) < depth * m.threads]
+        for session in hungry:
+            while len(session.leases) < depth * session.threads and (
+                session.backlog or self._common
+            ):
+                self._lease(session, (session.backlog or self._common).popleft())
+        for session in hungry:
+            while len(session.leases) < depth * session.threads:
+                owner = max(self.sessions.values(), key=lambda session: len(session.backlog))
                 # A busy worker leaves an owner the tasks that the owner will soon get to.
                 if len(owner.backlog) <= (depth - 1) * owner.threads:
                     return
-                self._steal(member, owner)
+                self._steal(session, owner)
 
-    def _steal(self, thief: Member, owner: Member) -> None:
-        job = owner.backlog.pop()
-        shard = self._shard(job)
+    def _steal(self, thief: Session, owner: Session) -> None:
+        submission = owner.backlog.pop()
+        shard = self._shard(submission)
         if shard and shard.owner is owner and thief.burden(shard.residues) < owner.burden():
             shard.move(thief)
-        self._lease(thief, job)
+        self._lease(thief, submission)
 
     def _relieve(self, now: float) -> None:
         """Give idle threads the tasks that wait at a busy worker or are late at a slow one."""
-        idle = [m for m in self.members.values() if len(m.leases) < m.threads]
+        idle = [m for m in self.sessions.values() if len(m.leases) < m.threads]
         if not idle:
             return
         for holder, lease in list(self._stuck(now)):
             running = lease.started is not None
             # Workers of one name share a process, and so would be no quicker.
             helpers = [m for m in idle if not (running and m.name == holder.name)]
-            helpers = self._suitable(lease.job, helpers)
-            if helper := max(helpers, key=lambda member: member.speed.value, default=None):
+            helpers = self._suitable(lease.submission, helpers)
+            if helper := max(helpers, key=lambda session: session.speed.value, default=None):
                 if not running:
-                    self._recall(lease.job)
-                self._lease(helper, lease.job, overdue=running)
+                    self._recall(lease.submission)
+                self._lease(helper, lease.submission, overdue=running)
                 if len(helper.leases) == helper.threads:
                     idle.remove(helper)
 
-    def _stuck(self, now: float) -> Iterator[tuple[Member, Lease]]:
-        for member in self.members.values():
-            late = [lease for lease in member.running if self._overdue(lease, now)]
-            for lease in (*late, *islice(member.leases.values(), member.threads, None)):
-                job = lease.job
-                if len(job.holders) == 1 and job.ticket in self.jobs:
-                    yield member, lease
+    def _stuck(self, now: float) -> Iterator[tuple[Session, Lease]]:
+        for session in self.sessions.values():
+            late = [lease for lease in session.running if self._overdue(lease, now)]
+            for lease in (*late, *islice(session.leases.values(), session.threads, None)):
+                submission = lease.submission
+                if len(submission.holders) == 1 and submission.ticket in self.submissions:
+                    yield session, lease
 
     def _overdue(self, lease: Lease, now: float) -> bool:
-        allowed = OVERDUE_FACTOR * self._expected_seconds(lease.job) + OVERDUE_GRACE_SECONDS
+        allowed = OVERDUE_FACTOR * self._expected_seconds(lease.submission) + OVERDUE_GRACE_SECONDS
         return lease.started is not None and now - lease.started > allowed
 
-    def _expected_seconds(self, job: Job) -> float:
-        return self._seconds_per_cell[job.kind].value * job.task.cells
+    def _expected_seconds(self, submission: Submission) -> float:
+        return self._seconds_per_cell[submission.kind].value * submission.task.cells

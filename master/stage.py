@@ -13,7 +13,7 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
-from allkin.align.pairs import DECLINED, Found
+from allkin.align.pairs import DECLINED, AlignedPairs
 from allkin.master import tiles
 from allkin.master.executor import Executor
 from allkin.master.progress import Progress
@@ -60,12 +60,12 @@ class Stage:
         for task, found in self.executor.run(tasks):
             yield from self._pairs_of(task, found)
 
-    def _pairs_of(self, task: Task, found: Found) -> Iterator[NDArray[np.void]]:
+    def _pairs_of(self, task: Task, found: AlignedPairs) -> Iterator[NDArray[np.void]]:
         """A search that was declined for its many candidates is done in smaller ones."""
         self.figures.update(found.work, tasks=1, pairs=len(found.pairs))
         self.figures["cells"] += sum(n for key, n in found.work.items() if "_cells" in key)
         if isinstance(task, SearchTask) and DECLINED in found.work:
-            excess = found.work[DECLINED] / task.effort.most_candidates
+            excess = found.work[DECLINED] / task.seed_options.most_candidates
             yield from self.run(tiles.split(task, math.ceil(math.sqrt(2 * excess))))
         else:
             self.advance(task.cells)

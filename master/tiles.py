@@ -10,9 +10,9 @@ from itertools import chain, combinations, pairwise, product
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.groups import runs_up_to
-from allkin.align.pairs import USUAL_EFFORT, Effort
+from allkin.align.pairs import DEFAULT_SEED_OPTIONS, SeedOptions
 from allkin.align.sequences import Sequences, cells_between
+from allkin.core.arrays import runs_up_to
 from allkin.master.executor import Executor
 from allkin.protocol.tasks import Block, SearchTask, Span
 
@@ -71,9 +71,11 @@ def _all_of(block: Block) -> Span:
     return Span(block, 0, len(block.sequences))
 
 
-def search(queries: Span, targets: Span | None, effort: Effort = USUAL_EFFORT) -> SearchTask:
+def search(
+    queries: Span, targets: Span | None, seed_options: SeedOptions = DEFAULT_SEED_OPTIONS
+) -> SearchTask:
     others = None if targets is None else targets.sequences
-    return SearchTask(queries, targets, cells_between(queries.sequences, others), effort)
+    return SearchTask(queries, targets, cells_between(queries.sequences, others), seed_options)
 
 
 def split(task: SearchTask, parts: int) -> Iterator[SearchTask]:
@@ -88,7 +90,7 @@ def split(task: SearchTask, parts: int) -> Iterator[SearchTask]:
         sides = product(rows, cut(task.targets))
     else:
         sides = chain(combinations(rows, 2), product(rows, [None]))
-    return (search(*pair, task.effort) for pair in sides)
+    return (search(*pair, task.seed_options) for pair in sides)
 
 
 def across(queries: Block, shards: list[Block], side: int) -> Iterator[partial[SearchTask]]:

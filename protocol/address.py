@@ -5,7 +5,7 @@ import socket
 from dataclasses import dataclass
 from typing import Self
 
-from allkin.align.errors import AllkinError
+from allkin.core.errors import AllkinError
 
 EVERY_INTERFACE = "0.0.0.0"
 

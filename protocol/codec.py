@@ -4,18 +4,19 @@ Decoding checks each field against its annotation. Kernels check no bounds, so i
 every number that will be used as an index.
 """
 
-from collections.abc import Callable
-from dataclasses import fields, is_dataclass
-from functools import cache
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+import math
+from dataclasses import fields
+from typing import Any, get_args
 
 import msgpack
+import msgspec
 import numpy as np
 
-from allkin.align.errors import AllkinError
+from allkin.align.pairs import PAIR
 from allkin.align.sequences import ALPHABET, Sequences
+from allkin.core.errors import AllkinError
 from allkin.protocol.limits import LIMIT_TO_MASTER, LIMIT_TO_WORKER
-from allkin.protocol.messages import PROTOCOL_VERSION, Align, Message, Search, ToMaster
+from allkin.protocol.messages import PROTOCOL_VERSION, Align, Delivery, Message, Search, ToMaster
 
 _KINDS = {kind.__name__: kind for kind in get_args(Message)}
 _LONGEST_TEXT = 10_000
@@ -49,14 +50,24 @@ def encode(message: Message) -> bytes:
 def decode(data: bytes | memoryview) -> Message:
     try:
         version, *body = msgpack.unpackb(
-            data, max_str_len=_LONGEST_TEXT, max_array_len=_MOST_ENTRIES, max_map_len=_MOST_ENTRIES
+            data,
+            object_hook=_checked_numbers,
+            max_str_len=_LONGEST_TEXT,
+            max_array_len=_MOST_ENTRIES,
+            max_map_len=_MOST_ENTRIES,
         )
-        if _reader(int)(version) != PROTOCOL_VERSION:
+        if msgspec.convert(version, int) != PROTOCOL_VERSION:
             raise VersionError(version)
         kind, values = body
-        message = _reader(_KINDS[kind])(values)
+        message = msgspec.convert(values, _KINDS[kind], dec_hook=_read_array, builtin_types=[bytes])
         _check_indexes(message)
-    except (ValueError, TypeError, KeyError, msgpack.UnpackException) as error:
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        msgpack.UnpackException,
+        msgspec.ValidationError,
+    ) as error:
         raise ProtocolError(f"Malformed message: {error!r:.200}") from error
     return message
 
@@ -69,65 +80,34 @@ def _plain(value: Any) -> Any:
     return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
-def _expect(value: Any, *kinds: type) -> Any:
-    if type(value) not in kinds:
-        raise TypeError(f"expected {kinds[0].__name__}, got {type(value).__name__}")
-    return value
+def _checked_numbers(entries: dict[str, Any]) -> dict[str, Any]:
+    for value in entries.values():
+        if isinstance(value, int | float) and not 0 <= value < math.inf:
+            raise ValueError("negative number, or not finite")
+    return entries
 
 
-def _read_count(value: Any) -> int:
-    if _expect(value, int) < 0:
-        raise ValueError("negative number")
-    return value
+def _read_array(annotation: Any, data: Any) -> np.ndarray:
+    """The annotation is an NDArray."""
+    (scalar,) = get_args(get_args(annotation)[1])
+    # A copy, since Numba would compile each kernel again for a read-only array.
+    return np.frombuffer(data, PAIR if scalar is np.void else scalar).copy()
 
 
-def _read_real(value: Any) -> float:
-    if not np.isfinite(_expect(value, float, int)):
-        raise ValueError("number is not finite")
-    return float(value)
-
-
-def _read_array(value: Any, dtype: Any) -> np.ndarray:
-    # Numba would compile each kernel again for a read-only array.
-    return np.frombuffer(bytearray(_expect(value, bytes)), dtype)
-
-
-def _read_sequences(value: Any) -> Sequences:
-    ids = _read_array(value["ids"], "<i4")
-    offsets = _read_array(value["offsets"], "<i8")
-    residues = _read_array(value["residues"], "u1")
-    if len(offsets) != len(ids) + 1 or offsets[0] != 0 or offsets[-1] != len(residues):
+def _check_sequences(sequences: Sequences) -> None:
+    offsets, residues = sequences.offsets, sequences.residues
+    if len(offsets) != len(sequences) + 1 or offsets[0] != 0 or offsets[-1] != len(residues):
         raise ValueError("offsets do not match the sequences")
     if (offsets[1:] < offsets[:-1]).any() or residues.max(initial=0) >= len(ALPHABET):
         raise ValueError("offsets or residues out of range")
-    return Sequences(ids, offsets, residues)
-
-
-@cache
-def _reader(annotation: Any) -> Callable[[Any], Any]:
-    """The function that turns an unpacked value into one of this type, or raises."""
-    if special := {int: _read_count, float: _read_real, Sequences: _read_sequences}.get(annotation):
-        return special
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is Annotated:
-        return lambda value: _read_array(value, arguments[1])
-    if origin is list:
-        return lambda value: list(map(_reader(arguments[0]), _expect(value, list)))
-    if origin is dict:
-        key, item = map(_reader, arguments)
-        return lambda value: {key(k): item(v) for k, v in _expect(value, dict).items()}
-    if isinstance(annotation, type) and is_dataclass(annotation):
-        hints = get_type_hints(annotation, include_extras=True)
-        readers = {name: _reader(hint) for name, hint in hints.items()}
-        return lambda value: annotation(
-            **{name: read(value[name]) for name, read in readers.items()}
-        )
-    return lambda value: _expect(value, annotation)
 
 
 def _check_indexes(message: Message) -> None:
     match message:
+        case Delivery(sequences=sequences):
+            _check_sequences(sequences)
         case Align(sequences=sequences, first=first, second=second):
+            _check_sequences(sequences)
             both = np.stack((first, second))
             if ((both < 0) | (both >= len(sequences))).any():
                 raise ValueError("position out of range")

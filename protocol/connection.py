@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
-import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import zmq
 
-from allkin.align.errors import AllkinError
+from allkin.core.errors import AllkinError
+from allkin.core.files import write_secret
 from allkin.protocol.address import Address
 
 
@@ -53,14 +52,3 @@ def new_secret_key() -> str:
 
 def public_key(secret_key: str) -> str:
     return zmq.curve_public(secret_key.encode()).decode()
-
-
-def write_secret(path: Path, text: str) -> None:
-    """Replace a file in one step with one that only its owner can read."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as private:
-        draft = Path(private) / path.name
-        draft.touch(0o600)
-        with draft.open("w") as file:
-            print(text, end="", file=file, flush=True)
-            os.fsync(file.fileno())
-        draft.replace(path)

@@ -13,9 +13,10 @@ import structlog
 import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
-from allkin.align.errors import AllkinError
+from allkin.core.errors import AllkinError
+from allkin.core.files import write_secret
 from allkin.protocol.address import Address
-from allkin.protocol.connection import Connection, new_secret_key, public_key, write_secret
+from allkin.protocol.connection import Connection, new_secret_key, public_key
 
 log = structlog.get_logger()
 

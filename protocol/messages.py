@@ -6,11 +6,12 @@ acknowledged; when it breaks, both sides forget it and the worker's next Hello s
 
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from allkin.align.pairs import PAIR, USUAL_EFFORT, Effort, PairRule
+from allkin.align.pairs import DEFAULT_SEED_OPTIONS, PAIR, PairRule, SeedOptions
 from allkin.align.sequences import Sequences
 from allkin.protocol.limits import LIMIT_TO_MASTER
 from allkin.protocol.tasks import PairTask
@@ -21,8 +22,8 @@ HEARTBEAT_SECONDS = 1.0
 LOCAL_WORKER = "local"  # the name of every worker in the master's own process
 ROWS_IN_PIECE = LIMIT_TO_MASTER // 2 // PAIR.itemsize
 
-Positions = Annotated[np.ndarray, np.dtype("<i4")]
-Pairs = Annotated[np.ndarray, PAIR]
+Positions = NDArray[np.int32]
+Pairs = NDArray[np.void]  # PAIR records
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ class Reference:
 class Search:
     ticket: int
     spans: list[Reference]  # the queries, then the targets if there are any
-    effort: Effort = USUAL_EFFORT
+    seed_options: SeedOptions = DEFAULT_SEED_OPTIONS
 
 
 @dataclass(frozen=True, eq=False)

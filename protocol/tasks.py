@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.pairs import USUAL_EFFORT, Effort
+from allkin.align.pairs import DEFAULT_SEED_OPTIONS, SeedOptions
 from allkin.align.sequences import Sequences
 
 
@@ -52,7 +52,7 @@ class SearchTask:
     queries: Span
     targets: Span | None
     cells: int
-    effort: Effort = USUAL_EFFORT
+    seed_options: SeedOptions = DEFAULT_SEED_OPTIONS
 
 
 @dataclass(frozen=True, eq=False)

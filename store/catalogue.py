@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.groups import expand
 from allkin.align.scoring import Scoring
 from allkin.align.sequences import ALPHABET, Sequences, spell
+from allkin.core.arrays import expand
 from allkin.store.genome import Genome
 from allkin.store.tables import PROTEIN, SEQUENCE, GrowingTables, Tables
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from allkin.store.files import read_if_present, write_json
+from allkin.core.files import read_if_present, write_json
 
 Protein = tuple[str, str]  # genome, id
 

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from allkin.align.errors import AllkinError
-from allkin.store.files import read_json
+from allkin.core.errors import AllkinError
+from allkin.core.files import read_json
 
 FORMAT = 1
+EXPORTS = "exports"
+REPORT = "report.html"
 
 
 class NotFound(AllkinError):

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from allkin.align.errors import AllkinError
-from allkin.store.files import read_if_present
+from allkin.core.errors import AllkinError
+from allkin.core.files import read_if_present
 
 # `is_held` takes the lock for an instant, and a killed process takes a moment to let go of it.
 PATIENCE_SECONDS = 1.0

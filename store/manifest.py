@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from allkin.store.files import read_json, write_json
+from allkin.core.files import read_json, write_json
 
 
 @dataclass(frozen=True)

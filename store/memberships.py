@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.groups import concatenate, runs_up_to, take
+from allkin.core.arrays import concatenate, runs_up_to, take
 from allkin.store.release import Release
 from allkin.store.tables import MEMBER
 

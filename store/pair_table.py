@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from zlib_ng import gzip_ng
 
-from allkin.align.groups import concatenate
 from allkin.align.pairs import PAIR
-from allkin.align.sequences import offsets_of
+from allkin.core.arrays import concatenate, offsets_of
 from allkin.store.columns import cluster_columns, pair_columns
 from allkin.store.memberships import CLUSTER_ROW, all_cluster_rows
 from allkin.store.release import Release

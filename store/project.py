@@ -19,14 +19,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.errors import AllkinError
 from allkin.align.pairs import PairRule
 from allkin.align.scoring import Scoring
 from allkin.align.sequences import Sequences
+from allkin.core.errors import AllkinError
+from allkin.core.files import NO_ROOM, DiskFull, replacing, sync, write_json
 from allkin.store import lock
 from allkin.store.catalogue import GenomeWriter
 from allkin.store.curation import CuratedCluster, read_curation, write_curation
-from allkin.store.files import NO_ROOM, DiskFull, replacing, sync, write_json
 from allkin.store.genome import Genome
 from allkin.store.layout import FORMAT, Layout
 from allkin.store.manifest import Manifest

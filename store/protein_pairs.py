@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.groups import Groups, concatenate, runs_up_to, take
 from allkin.align.pairs import PAIR
+from allkin.core.adjacency import Adjacency
+from allkin.core.arrays import concatenate, runs_up_to, take
 from allkin.store.release import Release, turn
 
 Pairs = NDArray[np.void]
@@ -39,8 +40,9 @@ def protein_pairs(
         order = order[np.isin(release.protein_table["genome"][order], chosen)]
     sequence_at = release.protein_table["sequence"][order]
     count = release.tables.rows["sequences"]
-    ranks = Groups(sequence_at, np.arange(len(order)), count)
-    present = ranks.counts > 0
+    ranks = Adjacency.of(sequence_at, np.arange(len(order)), count)
+    copies = ranks.degrees
+    present = copies > 0
 
     def stored(wanted: NDArray[np.bool_]) -> Iterator[Pairs]:
         """Each pair once for each of its wanted sequences, with that one first."""
@@ -59,8 +61,8 @@ def protein_pairs(
         wanted[sequence_at[stretch]] = True
         pairs = concatenate(stored(wanted), PAIR)
         partners = pairs["second"].copy()
-        rows = Groups(pairs["first"], np.arange(len(pairs)), count)
-        homolog_counts = np.bincount(pairs["first"], ranks.counts[partners], count)
+        rows = Adjacency.of(pairs["first"], np.arange(len(pairs)), count)
+        homolog_counts = np.bincount(pairs["first"], copies[partners], count)
         for run in runs_up_to(homolog_counts[sequence_at[stretch]], CHUNK_ROWS):
             positions, row = rows.join(sequence_at[stretch][run])
             places, second = ranks.join(partners[row])

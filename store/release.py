@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from allkin.align.errors import AllkinError
-from allkin.align.groups import Groups, take
 from allkin.align.scoring import Scoring
-from allkin.align.sequences import Sequences, offsets_of, spell
+from allkin.align.sequences import Sequences, spell
+from allkin.core.adjacency import Adjacency
+from allkin.core.arrays import offsets_of, take
+from allkin.core.errors import AllkinError
 from allkin.store import catalogue
 from allkin.store.catalogue import Details, StoredGenome
 from allkin.store.genome import Genome
@@ -221,16 +222,16 @@ class Release:
         return self.tables.read("sequences")["self_score"].copy()
 
     @cached_property
-    def proteins_by_sequence(self) -> Groups:
+    def proteins_by_sequence(self) -> Adjacency:
         proteins = self.proteins()
-        return Groups(proteins["sequence"], proteins["id"], self.tables.rows["sequences"])
+        return Adjacency.of(proteins["sequence"], proteins["id"], self.tables.rows["sequences"])
 
     def copies(self, sequence: int) -> NDArray[np.int64]:
-        return self.proteins_by_sequence[sequence]
+        return self.proteins_by_sequence.targets_of(sequence)
 
-    @property
+    @cached_property
     def copy_counts(self) -> NDArray[np.int64]:
-        return self.proteins_by_sequence.counts
+        return self.proteins_by_sequence.degrees
 
     # Clusters, pairs and families
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from allkin.align.errors import AllkinError
 from allkin.align.pairs import PairRule
+from allkin.core.errors import AllkinError
 
 METHODS = ("fast", "paper", "exhaustive")
 FIRST_PASS_SHARE = 0.75  # of min_score, as in OMA

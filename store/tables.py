@@ -12,8 +12,8 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from allkin.align.errors import AllkinError
 from allkin.align.pairs import PAIR
+from allkin.core.errors import AllkinError
 from allkin.store.layout import Layout
 
 BYTES = np.dtype(np.uint8)

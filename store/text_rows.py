@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.jit import helper, kernel
+from allkin.core.jit import helper, kernel
 
 # A column's format is its number of decimals, or one of these.
 LABEL = -1  # the value is an index into the labels

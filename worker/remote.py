@@ -10,7 +10,7 @@ from typing import Any
 import structlog
 import zmq
 
-from allkin.align.errors import AllkinError
+from allkin.core.errors import AllkinError
 from allkin.protocol.connection import Connection
 from allkin.protocol.messages import HEARTBEAT_SECONDS
 from allkin.worker.runner import AlignerFactory, Aligns

@@ -8,7 +8,7 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
-from allkin.align.pairs import Effort, Found
+from allkin.align.pairs import AlignedPairs, SeedOptions
 from allkin.align.scoring import Scoring
 from allkin.align.sequences import Sequences
 from allkin.protocol.codec import encode
@@ -23,11 +23,13 @@ class Aligns(Protocol):
 
     def warm_up(self) -> None: ...
 
-    def search(self, queries: Sequences, targets: Sequences | None, effort: Effort) -> Found: ...
+    def search(
+        self, queries: Sequences, targets: Sequences | None, seed_options: SeedOptions
+    ) -> AlignedPairs: ...
 
     def align(
         self, sequences: Sequences, first: NDArray[np.int32], second: NDArray[np.int32]
-    ) -> Found: ...
+    ) -> AlignedPairs: ...
 
 
 # Called as `factory(scoring, rule, exact=..., engine=..., threads=...)`.
@@ -51,7 +53,7 @@ def answer(aligner: Aligns, order: Order) -> list[bytes]:
             found = aligner.align(message.sequences, message.first, message.second)
         else:
             queries, *targets = map(order.sequences, message.spans)
-            found = aligner.search(queries, targets[0] if targets else None, message.effort)
+            found = aligner.search(queries, targets[0] if targets else None, message.seed_options)
         seconds, rows = time.monotonic() - started, len(found.pairs)
         pieces = (
             (k, found.pairs[k : k + ROWS_IN_PIECE]) for k in range(0, rows or 1, ROWS_IN_PIECE)

@@ -10,7 +10,7 @@ from queue import SimpleQueue
 import structlog
 import zmq
 
-from allkin.align.errors import AllkinError
+from allkin.core.errors import AllkinError
 from allkin.protocol import messages
 from allkin.protocol.codec import ProtocolError, VersionError, decode, encode
 from allkin.protocol.connection import Connection

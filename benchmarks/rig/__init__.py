@@ -1,1 +1,1 @@
-"""Real masters and workers under real faults, for the benchmarks and the tests."""
+"""What the benchmarks share: timing, other tools, reference pairs and made-up genomes."""

@@ -22,10 +22,10 @@ from typing import Any
 import numpy as np
 import psutil
 import structlog
+from harness.saboteur import before
+from harness.trial import until
 
-from allkin.cli import program
-from rig.saboteur import before
-from rig.trial import until
+from allkin.cli.main import program
 
 log = structlog.get_logger()
 
@@ -44,7 +44,7 @@ def meter_master(
 ) -> None:
     from allkin.master import tiles
     from allkin.master.dispatcher import Dispatcher
-    from allkin.monitor import Monitor
+    from allkin.pipeline.monitor import Monitor
 
     tiles.SHARD_RESIDUES = shard_residues or tiles.SHARD_RESIDUES
     if slots:

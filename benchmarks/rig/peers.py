@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from allkin.auditing.search import pair_keys
-from allkin.formats.inputs import read_genomes
+from allkin.api.audit.search import pair_keys
+from allkin.formats.inputs.genomes import read_genomes
 from rig.timing import timed_program
 
 _DIAMOND = (

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from allkin.align.groups import concatenate
 from allkin.align.pairs import PAIR
 from allkin.align.scoring import GRID
-from allkin.auditing.search import pair_keys
+from allkin.api.audit.search import pair_keys
+from allkin.core.arrays import concatenate
 from allkin.store.protein_pairs import protein_pairs
 from allkin.store.release import Release, turn
 

@@ -19,13 +19,13 @@ from oracles import (
     smith_waterman,
 )
 
-from allkin.align import glance, seeds, sketch
-from allkin.align.crew import Crew
+from allkin.align import coarse_pass, prefilter, seeds
 from allkin.align.first_pass import IntegerScoring
-from allkin.align.jit import kernel
 from allkin.align.scoring import FIRST_PASS_POINT, GAP_EXTENSION, GRID, nearest_grid_point
 from allkin.align.sequences import ALPHABET, UNKNOWN
 from allkin.align.strips import FORWARD, TILE, fill_profile
+from allkin.core.jit import kernel
+from allkin.core.thread_pool import ThreadPool
 
 
 def best_score(a, b, point=FIRST_PASS_POINT):
@@ -99,7 +99,7 @@ def test_checkpoints_change_nothing(exact, pair):
     a, b = pack(pair)[0], pack(pair)[1]
     whole = aligner(exact).explain(a, b)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("allkin.align.judges.STORED_VECTORS", 1)
+        patch.setattr("allkin.align.workspaces.STORED_VECTORS", 1)
         in_blocks = aligner(exact).explain(a, b)
     assert in_blocks.pair == whole.pair
     assert np.array_equal(in_blocks.positions, whole.positions)
@@ -107,15 +107,15 @@ def test_checkpoints_change_nothing(exact, pair):
 
 @kernel
 def sweep_forward(memory, a, b):
-    sketch.set_columns(memory, FORWARD, b)
-    return sketch.sweep(memory, FORWARD, a, len(b))
+    coarse_pass.set_columns(memory, FORWARD, b)
+    return coarse_pass.sweep(memory, FORWARD, a, len(b))
 
 
 @seeded(40)
 @given(pair=st.one_of(PAIRS, related_pairs(longest=280)).filter(lambda pair: pair[0]))
-def test_sketch_is_smith_waterman_with_gaps_on_borders(pair):
+def test_coarse_pass_is_smith_waterman_with_gaps_on_borders(pair):
     a, b = pack(pair)[0], pack(pair)[1]
-    memory = sketch.Sketch.allocate(SCORING, 3.0, len(a), len(b))
+    memory = coarse_pass.CoarsePass.allocate(SCORING, 3.0, len(a), len(b))
     table = smith_waterman(
         [*a, *[UNKNOWN] * (-len(a) % TILE)],
         [UNKNOWN, *b, *[UNKNOWN] * TILE],
@@ -128,36 +128,38 @@ def test_sketch_is_smith_waterman_with_gaps_on_borders(pair):
 
 
 @kernel
-def glance_reaches(memory, a, b, points):
+def prefilter_reaches(memory, a, b, points):
     fill_profile(memory.profile, memory.matrix, FORWARD, b)
-    return glance.reaches(memory, a, len(b), points)
+    return prefilter.reaches(memory, a, len(b), points)
 
 
-def plain_glance(matrix, a, b):
+def plain_prefilter(matrix, a, b):
     columns = [UNKNOWN, *b, *[UNKNOWN] * (2 * TILE - 1 - len(b) % TILE)]
     scores, falling, top = np.zeros(len(columns), int), 0, 0
     for row, letter in enumerate([*a, *[UNKNOWN] * (-len(a) % TILE)], 1):
-        scores = np.clip(np.append(0, scores[:-1]) + matrix[letter, columns], 0, glance.HIGHEST)
+        scores = np.clip(np.append(0, scores[:-1]) + matrix[letter, columns], 0, prefilter.HIGHEST)
         if row % TILE == 0:
             best = scores.reshape(-1, TILE).max(axis=1)
             jumps = [
-                np.pad(best, (k, 0))[: len(best)] - cost for k, cost in enumerate(glance.JUMPS)
+                np.pad(best, (k, 0))[: len(best)] - cost for k, cost in enumerate(prefilter.JUMPS)
             ]
             scores = np.maximum(scores, np.maximum(np.max(jumps, axis=0), falling).repeat(TILE))
-            falling = np.maximum(falling - glance.FURTHER_FALL, best - glance.FALL)
+            falling = np.maximum(falling - prefilter.FURTHER_FALL, best - prefilter.FALL)
             top = max(top, best.max())
     return top
 
 
 @seeded(60)
 @given(pair=st.one_of(PAIRS, related_pairs(longest=60)), flank=st.sampled_from([0, 220, 470, 990]))
-def test_glance_jumps_by_tiles(pair, flank):
+def test_prefilter_jumps_by_tiles(pair, flank):
     sequences = pack([pair[0], random_protein(np.random.default_rng(flank), flank) + pair[1]])
     a, b = sequences[0], sequences[1]
-    memory = glance.Glance.allocate(SCORING, len(a), len(b))
-    score = plain_glance(memory.matrix, a, b)
-    assert glance_reaches(memory, a, b, (score + 0.5) / glance.SCALE) == (score > 0)
-    assert glance_reaches(memory, a, b, (score + 1.5) / glance.SCALE) == (score == glance.HIGHEST)
+    memory = prefilter.Prefilter.allocate(SCORING, len(a), len(b))
+    score = plain_prefilter(memory.matrix, a, b)
+    assert prefilter_reaches(memory, a, b, (score + 0.5) / prefilter.SCALE) == (score > 0)
+    assert prefilter_reaches(memory, a, b, (score + 1.5) / prefilter.SCALE) == (
+        score == prefilter.HIGHEST
+    )
 
 
 def seeds_mark(seed_filter, a, b):
@@ -190,7 +192,7 @@ def seeds_mark(seed_filter, a, b):
 @given(st.lists(related_pairs(), min_size=1, max_size=3), st.lists(SEQUENCES, max_size=2))
 def test_seeds_mark_what_a_plain_search_does(pairs, others):
     texts = [*itertools.chain(*pairs), *others]
-    seed_filter = seeds.SeedFilter(SCORING, seeds.WINDOW_SCORE, Crew(1))
+    seed_filter = seeds.SeedFilter(SCORING, seeds.WINDOW_SCORE, ThreadPool(1))
     everything = itertools.product(range(len(texts)), repeat=2)
     expected = {(i, j) for i, j in everything if seeds_mark(seed_filter, texts[i], texts[j])}
     across = seed_filter.mark(pack(texts), pack(texts)).positions()
@@ -204,6 +206,6 @@ def test_seeds_fill_several_vectors_in_one_bucket():
     ancestor = random_protein(random, 60)
     family = pack(mutate(random, ancestor, 0.03, gap_rate=0) for _ in range(150))
     first, second = (
-        seeds.SeedFilter(SCORING, seeds.WINDOW_SCORE, Crew(1)).mark(family, None).positions()
+        seeds.SeedFilter(SCORING, seeds.WINDOW_SCORE, ThreadPool(1)).mark(family, None).positions()
     )
     assert sorted(zip(second, first, strict=True)) == list(itertools.combinations(range(150), 2))

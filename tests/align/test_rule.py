@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 from oracles import SCORING, aligner, mutate, pack, random_protein
 
-from allkin.align.jit import CPU_FEATURES
 from allkin.align.scoring import GRID, nearest_grid_point
+from allkin.core.jit import CPU_FEATURES
 
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 CPU")
 

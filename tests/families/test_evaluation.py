@@ -5,7 +5,7 @@ import pytest
 from family_samples import hit, read_table
 
 import allkin
-from allkin.cli import main
+from allkin.cli.main import main
 from allkin.families.fragments import fragment
 from allkin.store.genome import Genome
 

@@ -12,7 +12,7 @@ import pytest
 from family_samples import hit, partition, read_abc, read_table
 
 import allkin
-from allkin.cli import main
+from allkin.cli.main import main
 from allkin.families import hit_tables, hits
 from allkin.families.settings import WEIGHTS
 

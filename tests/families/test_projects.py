@@ -9,7 +9,7 @@ from family_samples import read_abc, read_table
 from genome_samples import AMINO_ACIDS, proteins, write_genomes
 
 import allkin
-from allkin.cli import main
+from allkin.cli.main import main
 
 
 def shuffled_low_complexity(seed):

@@ -1,7 +1,7 @@
 import pytest
 
-from allkin.formats.curation import read_curated_clusters
 from allkin.formats.faults import InputError
+from allkin.formats.inputs.curation import read_curated_clusters
 from allkin.store.curation import CuratedCluster
 
 HEADER = "cluster,genome,protein,representative,min_score,min_coverage\n"

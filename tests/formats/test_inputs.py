@@ -4,7 +4,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from allkin.formats.faults import InputError
-from allkin.formats.inputs import read_genomes
+from allkin.formats.inputs.genomes import read_genomes
 
 PROTEOME = ">p1\nMKVL\n>p2\nMKVLWE\n>p3\nMKVLWD\n>p4\nMS\n"
 

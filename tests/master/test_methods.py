@@ -9,11 +9,11 @@ from genome_samples import result_bytes, table, write_genomes
 from oracles import aligner, mutate, pack, random_protein, wittwer
 
 import allkin
-from allkin.align.errors import AllkinError
-from allkin.changes import Editor
-from allkin.formats.inputs import read_genomes
+from allkin.core.errors import AllkinError
+from allkin.formats.inputs.genomes import read_genomes
+from allkin.launch.options import WorkerOptions
 from allkin.master.leniency import MOST_POINTS, leniency
-from allkin.staffing import Staffing
+from allkin.pipeline.changes import Pipeline
 
 
 def make_genomes():
@@ -128,7 +128,7 @@ def test_tiles_do_not_change_the_bytes(paths, tmp_path, monkeypatch):
     monkeypatch.setattr("allkin.master.tiles.SEED_SIDES", (600, 600))
     monkeypatch.setattr("allkin.master.tiles.SHARD_RESIDUES", 500)
     monkeypatch.setattr("allkin.master.pairing.QUICK_CELLS", (1, 1))
-    monkeypatch.setattr("allkin.master.links.IN_MEMORY_LINKS", 50)
+    monkeypatch.setattr("allkin.core.scratch.IN_MEMORY_ENTRIES", 50)
     allkin.run(paths, tmp_path / "tiled", batch_residues=2000, workers=3)
     assert result_bytes(tmp_path / "tiled") == result_bytes(tmp_path / "whole")
 
@@ -154,14 +154,14 @@ def test_leniency_follows_variety_and_not_size(monkeypatch):
 
 
 def test_a_failed_change_can_be_finished_in_the_same_process(paths, all_pairs, tmp_path):
-    with Editor.open(tmp_path, Staffing(threads=1), None) as editor:
-        editor.begin(read_genomes(paths))
+    with Pipeline.open(tmp_path, WorkerOptions(threads=1), None) as pipeline:
+        pipeline.begin(read_genomes(paths))
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("allkin.master.clusters.Clusters.join", lambda *_: 1 / 0)
             with pytest.raises(ZeroDivisionError):
-                editor.finish()
-        editor.finish()
-        editor.update_results()
+                pipeline.finish()
+        pipeline.finish()
+        pipeline.update_results()
     assert sorted(row[:4] for row in table(tmp_path)) == sorted(row[:4] for row in all_pairs)
 
 

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 from genome_samples import proteins, table, write_genomes
+from harness.service import serving
 from playwright.sync_api import expect, sync_playwright
-from rig.service import serving
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = "<img/src=x/onerror=window.hurt=1>&#?"

@@ -4,14 +4,14 @@ import os
 import signal
 
 from genome_samples import fasta, proteins, table
-from rig.service import serving
-from rig.trial import until
+from harness.service import serving
+from harness.trial import until
 
 import allkin
+from allkin.launch.options import WorkerOptions
 from allkin.service import core
-from allkin.service.desk import Desk
+from allkin.service.intake import Intake
 from allkin.service.limits import Limits
-from allkin.staffing import Staffing
 
 
 def test_queue_survives_kills(tmp_path):
@@ -48,18 +48,18 @@ def test_queue_survives_kills(tmp_path):
 def test_a_job_that_keeps_failing_holds_up_no_other(tmp_path, monkeypatch):
     monkeypatch.setattr(core, "ATTEMPTS", 1)
     monkeypatch.setattr(core, "LONGEST_PAUSE", 0.01)
-    file_of = Desk.file_of
+    file_of = Intake.file_of
     lost = tmp_path / "lost"
     monkeypatch.setattr(
-        Desk, "file_of", lambda d, job: lost if job.genome == "b" else file_of(d, job)
+        Intake, "file_of", lambda d, job: lost if job.genome == "b" else file_of(d, job)
     )
-    with core.Service.start(tmp_path, None, Limits(), Staffing(), 1 << 30, {}) as service:
+    with core.Service.start(tmp_path, None, Limits(), WorkerOptions(), 1 << 30, {}) as service:
         for seed, name in enumerate("abc"):
-            with service.desk.arrival() as path:
+            with service.intake.arrival() as path:
                 path.write_text(fasta(proteins(seed)))
-                service.desk.accept(path, name, f"{name}.faa", replace=False)
-        until(lambda: not service.ledger.pending())
+                service.intake.accept(path, name, f"{name}.faa", replace=False)
+        until(lambda: not service.job_queue.pending())
         assert [genome.name for genome in service.newest.genomes] == ["a", "c"]
-        [failed] = service.ledger.in_state("failed")
+        [failed] = service.job_queue.in_state("failed")
         assert failed.error.startswith("b.faa: cannot be opened")
         assert service.healthy

@@ -6,8 +6,8 @@ import stat
 import httpx
 import pytest
 from genome_samples import command, fasta, proteins, table
-from rig.service import serving
-from rig.trial import until
+from harness.service import serving
+from harness.trial import until
 
 
 @pytest.fixture(scope="module")

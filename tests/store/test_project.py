@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from allkin.align.errors import AllkinError
 from allkin.align.pairs import PAIR
+from allkin.core.errors import AllkinError
 from allkin.store import lock, pair_index, pair_table, protein_pairs, tables
 from allkin.store.genome import Genome
 from allkin.store.memberships import all_cluster_rows

@@ -1,0 +1,1 @@
+"""The jobs that `import allkin` offers, one module for each."""

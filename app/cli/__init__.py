@@ -1,0 +1,1 @@
+"""The command line: `main`, a module for each command, and the options that they share."""

@@ -1,0 +1,27 @@
+"""`allkin check`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import allkin
+from allkin.cli.input_options import input_options
+from allkin.cli.options import json_option
+from allkin.cli.printing import print_record
+from allkin.cli.worker_options import threads_option
+
+
+@click.command()
+@input_options
+@threads_option
+@json_option
+def check(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
+    """Check proteomes, and estimate what a run would need.
+
+    PATHS are FASTA files, folders of them or sample sheets. Every fault is listed. Nothing is
+    written.
+    """
+    if not paths:
+        raise click.UsageError("Name at least one proteome, folder or sample sheet.")
+    print_record(allkin.check(paths, **options), as_json)

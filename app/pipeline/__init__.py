@@ -1,0 +1,1 @@
+"""A change to a project, from its input to its results."""

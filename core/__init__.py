@@ -1,0 +1,1 @@
+"""Errors, logs, compilation, allocation, files and arrays. It knows nothing of proteins."""

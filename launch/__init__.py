@@ -1,0 +1,1 @@
+"""Starting workers: local, remote and on Dask."""

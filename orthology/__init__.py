@@ -1,0 +1,1 @@
+"""Species and gene trees, their reconciliation, orthologs and orthogroups."""

@@ -1,0 +1,158 @@
+"""`python -m harness.saboteur PLAN COMMAND...` is `allkin COMMAND...` with a fault built in.
+
+PLAN is a JSON object. The master sets `fault` off at the task numbered `count` of `stage`, or
+`delay` seconds into a stage that has no tasks. For a worker's fault it writes that task's ticket to
+the file `mark`, and the worker that starts the task is the victim. So a fault cannot come too late.
+"""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from unittest.mock import Mock, patch
+
+import structlog
+
+from allkin.cli.main import program
+
+log = structlog.get_logger()
+
+MASTER_SIGNALS = {
+    "kill master": signal.SIGKILL,
+    "interrupt master": signal.SIGINT,
+    "terminate master": signal.SIGTERM,
+}
+WORKER_SIGNALS = {
+    "kill worker": signal.SIGKILL,
+    "terminate worker": signal.SIGTERM,
+    "freeze worker": signal.SIGSTOP,
+    "poison task": signal.SIGKILL,
+}
+
+
+def before(owner: Any, name: str, action: Callable[..., None]) -> None:
+    original = getattr(owner, name)
+
+    def preceded(*arguments: Any) -> Any:
+        action(*arguments)
+        return original(*arguments)
+
+    setattr(owner, name, preceded)
+
+
+def strike(fault: str, number: int | None = None) -> None:
+    log.warning("fault", fault=fault, pid=os.getpid())
+    if number:
+        os.kill(os.getpid(), number)
+
+
+def hold(mark: Path) -> None:
+    while mark.exists():
+        time.sleep(0.05)
+
+
+def sabotage_master(
+    fault: str = "",
+    stage: str = "",
+    count: int = 0,
+    delay: float = 0,
+    mark: str = "",
+    silent_beats: int = 0,
+) -> None:
+    from allkin.master import broker
+    from allkin.master.dispatcher import Dispatcher
+    from allkin.pipeline.monitor import Monitor
+
+    broker.SILENT_BEATS_UNTIL_LOST = silent_beats or broker.SILENT_BEATS_UNTIL_LOST
+    current, seen = "", Counter[tuple[str, str]]()
+
+    def is_due(step: str) -> bool:
+        log.debug(step)
+        seen[step, current] += 1
+        return (current, seen[step, current]) == (stage, count)
+
+    def signal_soon() -> None:
+        timer = threading.Timer(delay, strike, (fault, MASTER_SIGNALS[fault]))
+        timer.start()
+        # A stage may be shorter than the delay. It then waits at its end.
+        timers.append(timer)
+
+    def on_report(_: object, reported: str, *__: object) -> None:
+        nonlocal current
+        if reported != current:
+            while timers:
+                timers.pop().join()
+                time.sleep(60)  # until the signal arrives
+            current = reported
+
+    def on_stage(*arguments: Any) -> None:
+        was = current
+        report(*arguments)
+        if current == stage != was and not count and fault in MASTER_SIGNALS:
+            signal_soon()
+
+    def on_task(_: object, ticket: int, task: object) -> None:
+        if not is_due("task drawn"):
+            return
+        if fault in MASTER_SIGNALS:
+            signal_soon()
+        elif fault not in ("kill at sync", "drop broadcast"):
+            Path(mark).write_text(str(ticket))
+        if fault == "pause master":
+            strike(fault)
+            hold(Path(mark))
+
+    def on_sync(_: object) -> None:
+        is_the_work = threading.current_thread() is threading.main_thread()
+        if is_the_work and is_due("sync") and fault == "kill at sync":
+            strike(fault, signal.SIGKILL)
+
+    def lossy_broadcast(self: broker.Broker, block: Any) -> None:
+        if is_due("broadcast") and fault == "drop broadcast":
+            strike(fault)
+            with patch.object(self, "_broadcasts", Mock()):
+                return broadcast(self, block)
+        return broadcast(self, block)
+
+    timers: list[threading.Timer] = []
+    before(Monitor, "report", on_report)
+    report, Monitor.report = Monitor.report, on_stage
+    broadcast, broker.Broker.broadcast = (
+        broker.Broker.broadcast,
+        lossy_broadcast,
+    )
+    before(Dispatcher, "_submit", on_task)
+    before(os, "fsync", on_sync)
+
+
+def sabotage_worker(fault: str, mark: str, **_: object) -> None:
+    from allkin.worker import worker
+
+    answer, marked, copies = worker.answer, Path(mark), 1
+
+    def faulty_answer(aligner: Any, order: Any) -> list[bytes]:
+        nonlocal copies
+        if marked.exists() and marked.read_text() == str(order.message.ticket):
+            if fault != "poison task":
+                marked.write_text("")  # whoever takes the task over is spared
+            strike(fault, WORKER_SIGNALS.get(fault))
+            if fault in ("late joiner", "terminate worker"):
+                hold(marked)
+            copies = 2 if fault == "duplicate results" else 1
+        return answer(aligner, order) * copies
+
+    worker.answer = faulty_answer
+
+
+if __name__ == "__main__":
+    plan = json.loads(sys.argv.pop(1))
+    # A shell's background job inherits an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    (sabotage_worker if sys.argv[1] == "worker" else sabotage_master)(**plan)
+    sys.exit(program())
