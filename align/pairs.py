@@ -33,13 +33,15 @@ class PairRule:
 
     A pair is refined if its local score at PAM 224 reaches `first_pass_score`. It is kept if the
     refined score reaches `min_score` and both ranges span `min_span` residues and
-    `min_span_fraction` of the shorter sequence.
+    `min_span_fraction` of the shorter sequence. One that owes its score to composition is left out
+    altogether, unless `keep_biased`.
     """
 
     first_pass_score: float = 135.75
     min_score: float = 181.0
     min_span: int = 30
     min_span_fraction: float = 0.3
+    keep_biased: bool = False
 
 
 @dataclass(frozen=True)

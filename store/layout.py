@@ -10,6 +10,8 @@ FORMAT = 1
 EXPORTS = "exports"
 REPORT = "report.html"
 
+_BEFORE_THEY_WERE_SETTINGS = {"keep_biased": True, "all_isoforms": True}
+
 
 class NotFound(AllkinError):
     """The project has no genome, protein, family or release of that name."""
@@ -84,4 +86,4 @@ class Layout:
                 f"{self.root} has project format {description.get('format')}, and this version "
                 f"of allkin reads format {FORMAT}. Upgrade allkin."
             )
-        return description["settings"]
+        return _BEFORE_THEY_WERE_SETTINGS | description["settings"]

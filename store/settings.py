@@ -21,6 +21,7 @@ class Settings:
     tolerance: int | None = None  # None stands for the method's default
     covering_score: float | None = None
     batch_residues: int | None = None
+    all_isoforms: bool = False
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -39,6 +40,8 @@ class Settings:
     @classmethod
     def from_options(cls, options: dict[str, Any]) -> Settings:
         rule = {each.name for each in fields(PairRule)}
+        if options.get("method", cls.method) != "fast":  # these follow OMA's rule to the letter
+            options = options | {"keep_biased": True}
         return cls(
             rule=PairRule(**{name: value for name, value in options.items() if name in rule}),
             **{name: value for name, value in options.items() if name not in rule},

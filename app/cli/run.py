@@ -40,7 +40,7 @@ def run(
 
     PATHS are FASTA files, folders of them or sample sheets. The command creates the project in DIR,
     resumes it after an interruption, or adds the genomes that it lacks. The options from --method
-    to --min-span-fraction are fixed when a project is created, and need not be repeated.
+    to --all-isoforms are fixed when a project is created, and need not be repeated.
     """
     click.echo(allkin.run(paths, output, **vars(worker_options), **options))
 

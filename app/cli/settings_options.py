@@ -77,6 +77,18 @@ _OPTIONS = (
         usual=0.3,
         help="Likewise, as a share of the shorter protein.",
     ),
+    click.option(
+        "--keep-biased",
+        is_flag=True,
+        default=None,
+        help="Also keep pairs that owe their score to composition, as OMA does.",
+    ),
+    click.option(
+        "--all-isoforms",
+        is_flag=True,
+        default=None,
+        help="Keep every protein of a gene, and not only its longest.",
+    ),
 )
 
 

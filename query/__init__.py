@@ -1,0 +1,1 @@
+"""A release by name: gene names, groups, look-up and sequence search."""
