@@ -14,17 +14,13 @@ import numpy as np
 
 from allkin.align.pairs import PAIR
 from allkin.align.sequences import ALPHABET, Sequences
-from allkin.core.errors import AllkinError
+from allkin.protocol.errors import ProtocolError
 from allkin.protocol.limits import LIMIT_TO_MASTER, LIMIT_TO_WORKER
 from allkin.protocol.messages import PROTOCOL_VERSION, Align, Delivery, Message, Search, ToMaster
 
 _KINDS = {kind.__name__: kind for kind in get_args(Message)}
 _LONGEST_TEXT = 10_000
 _MOST_ENTRIES = 256
-
-
-class ProtocolError(AllkinError):
-    """A message that breaks the protocol."""
 
 
 class VersionError(ProtocolError):
