@@ -1,66 +1,77 @@
-"""The tables of families. Names are written as they are, without quoting."""
+"""The tables of families, and those that orthogroups have in the same form."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from allkin.families.listing import Listing
+from allkin.families.membership import Membership
 from allkin.families.record import family_name
+from allkin.protocol.runner import Runner
+from allkin.store import text_tables
+from allkin.store.columns import Coded, CodedColumns, Labels
+from allkin.store.text_tables import BLOCK_CELLS, Chunk, write_columns, write_rows
+
+write_table = write_rows
 
 
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.write("\t".join(header) + "\n")
-        file.writelines("\t".join(row) + "\n" for row in rows)
+class GroupTables:
+    """`names` label the groups' numbers, and `proteins` the proteins."""
+
+    def __init__(
+        self,
+        kind: str,
+        groups: Membership,
+        names: Labels,
+        proteins: Labels,
+        runner: Runner | None = None,
+    ) -> None:
+        self._kind, self._groups, self._names = kind, groups, names
+        self._proteins, self._runner = proteins, runner
+
+    def write_members(self, path: Path) -> None:
+        groups, proteins = self._groups, self._groups.by_group.targets
+        columns: CodedColumns = {
+            self._kind: Coded(self._names, groups.number_of[proteins]),
+            "genome": Coded(Labels.of(groups.genome_names), groups.genome_of[proteins]),
+            "protein": Coded(self._proteins, proteins),
+        }
+        write_columns(path, columns, self._runner)
+
+    def write_counts(self, path: Path) -> None:
+        groups = self._groups
+        columns = [(name, 0) for name in (*groups.genome_names, "total")]
+        chunks = (
+            [numbers, *groups.counts(numbers), groups.sizes[numbers]]
+            for numbers in self._some_at_a_time(groups.numbers)
+        )
+        text_tables.write_table(path, [(self._kind, self._names), *columns], chunks, self._runner)
+
+    def write_single_copies(self, path: Path, missing: int) -> None:
+        groups, (text, offsets) = self._groups, self._proteins
+        absent = len(offsets) - 1
+        labels = Labels(np.append(text, np.uint8(ord("\n"))), np.append(offsets, offsets[-1] + 1))
+
+        def chunk(numbers: NDArray[np.int64]) -> Chunk:
+            positions, proteins = groups.by_group.join(numbers)
+            cells = np.full((len(groups.genome_names), len(numbers)), absent, np.int32)
+            cells[groups.genome_of[proteins], positions] = proteins
+            return [numbers, *cells]
+
+        columns = [(self._kind, self._names), *((name, labels) for name in groups.genome_names)]
+        chunks = map(chunk, self._some_at_a_time(groups.single_copy(missing)))
+        text_tables.write_table(path, columns, chunks, self._runner)
+
+    def _some_at_a_time(self, numbers: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
+        step = BLOCK_CELLS // (len(self._groups.genome_names) + 2) + 1
+        return (numbers[start : start + step] for start in range(0, len(numbers), step))
 
 
-def members_by_family(family: NDArray[np.int32], listing: Listing) -> list[tuple[str, list[int]]]:
-    """Each family's name, and its members as rows of the listing."""
-    order = listing.order[family[listing.order].argsort(kind="stable")]
-    numbers, starts = np.unique(family[order], return_index=True)
-    rows, borders = order.tolist(), pairwise([*starts.tolist(), len(order)])
-    return [
-        (family_name(number), rows[start:stop])
-        for number, (start, stop) in zip(numbers.tolist(), borders, strict=True)
-    ]
-
-
-def write_tables(
-    folder: Path,
-    family: NDArray[np.int32],
-    listing: Listing,
-    changes: NDArray[np.void],
-    missing: int,
-) -> None:
-    """`family` follows the listing. `changes` has the store's FAMILY_CHANGE rows."""
-    names, protein_names = listing.genome_names, listing.names
-    columns: list[int] = listing.proteins["genome"].tolist()
-    groups = members_by_family(family, listing)
-
-    def counts() -> Iterator[list[str]]:
-        for name, members in groups:
-            cells = ["0"] * len(names)
-            for column, count in Counter([columns[member] for member in members]).items():
-                cells[column] = str(count)
-            yield [name, *cells, str(len(members))]
-
-    def single_copies() -> Iterator[list[str]]:
-        for name, members in groups:
-            if len(names) - missing <= len(members) <= len(names):
-                found = {columns[member]: protein_names[member] for member in members}
-                if len(found) == len(members):
-                    yield [name, *(found.get(column, "") for column in range(len(names)))]
-
+def write_changes(path: Path, changes: NDArray[np.void]) -> None:
+    """`changes` has the store's FAMILY_CHANGE rows."""
     rows = (
-        (name, names[columns[member]], protein_names[member])
-        for name, members in groups
-        for member in members
-    )
-    events = (
         (
             str(release),
             event.decode(),
@@ -70,10 +81,36 @@ def write_tables(
         )
         for release, event, before, after, proteins in changes.tolist()
     )
-    write_table(folder / "families.tsv", ("family", "genome", "protein"), rows)
-    write_table(folder / "family_counts.tsv", ("family", *names, "total"), counts())
-    write_table(folder / "single_copy_families.tsv", ("family", *names), single_copies())
-    write_table(
-        folder / "family_changes.tsv", ("release", "event", "before", "after", "proteins"), events
-    )
-    write_table(folder / "excluded.tsv", ("genome", "protein", "reason"), listing.excluded)
+    write_rows(path, ("release", "event", "before", "after", "proteins"), rows)
+
+
+def write_excluded(path: Path, rows: Iterable[tuple[str, str, str]]) -> None:
+    write_rows(path, ("genome", "protein", "reason"), rows)
+
+
+def _membership(family: NDArray[np.int32], listing: Listing) -> Membership:
+    return Membership(family, listing.proteins["genome"], listing.genome_names, listing.order)
+
+
+def members_by_family(family: NDArray[np.int32], listing: Listing) -> list[tuple[str, list[int]]]:
+    """Each family's name, and its members as rows of the listing."""
+    groups = _membership(family, listing)
+    return [(family_name(k), groups.members(k).tolist()) for k in groups.numbers.tolist()]
+
+
+def write_tables(
+    folder: Path,
+    family: NDArray[np.int32],
+    listing: Listing,
+    changes: NDArray[np.void],
+    missing: int,
+) -> None:
+    """The tables of families that are no release's own. `family` follows the listing."""
+    groups = _membership(family, listing)
+    names = Labels.of(map(family_name, range(len(groups.sizes))))
+    tables = GroupTables("family", groups, names, Labels.of(listing.names))
+    tables.write_members(folder / "families.tsv")
+    tables.write_counts(folder / "family_counts.tsv")
+    tables.write_single_copies(folder / "single_copy_families.tsv", missing)
+    write_changes(folder / "family_changes.tsv", changes)
+    write_excluded(folder / "excluded.tsv", listing.excluded)

@@ -1,5 +1,7 @@
 """A kernel that turns columns of numbers into lines of tab-separated text."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -44,7 +46,6 @@ def _put_number(text: NDArray[np.uint8], end: int, value: float, decimals: int) 
     return end
 
 
-@kernel
 def format_rows(
     columns: NDArray[np.float64],
     formats: NDArray[np.int64],
@@ -52,6 +53,15 @@ def format_rows(
     label_offsets: NDArray[np.int64],
 ) -> NDArray[np.uint8]:
     """`columns` is [column, row]. Label `k` starts at `label_offsets[k]` and ends in a newline."""
+    # Numba would compile the kernel again for each mix of read-only and writable arrays.
+    views = [array.view() for array in (formats, labels, label_offsets)]
+    for view in views:
+        view.flags.writeable = False
+    return _format_rows(columns, *views)
+
+
+@kernel
+def _format_rows(columns: Any, formats: Any, labels: Any, label_offsets: Any) -> Any:
     size = columns.size * _NUMBER_BYTES
     for column in range(len(formats)):
         if formats[column] == LABEL:

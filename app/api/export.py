@@ -11,6 +11,7 @@ from allkin.core.arguments import AnyPath, listed
 from allkin.core.errors import AllkinError
 from allkin.families.record import family_name
 from allkin.formats.exports.selection import PairFilter, Selection
+from allkin.protocol.runner import ThreadRunner
 from allkin.store.layout import EXPORTS
 from allkin.store.release import Release
 
@@ -42,16 +43,15 @@ def export(
     names = source.genomes_by_name if genomes is None else sorted(set(listed(genomes)))
     if not names:
         raise AllkinError("There is no genome to export.")
-    selection = Selection(
-        source,
-        [source.genome(name) for name in names],
-        pair_filter,
-        working_memory(memory),
-        threads or default_threads(),
-    )
+    chosen = [source.genome(name) for name in names]
     path = Path(output or source.folder / EXPORTS / FORMATS[format].default_name)
-    with drafting(path, source.layout, is_folder=FORMATS[format].is_folder) as draft:
-        _write(format, selection, draft)
+    with (
+        ThreadRunner(threads or default_threads()) as runner,
+        drafting(path, source.layout, is_folder=FORMATS[format].is_folder) as draft,
+    ):
+        _write(
+            format, Selection(source, chosen, pair_filter, working_memory(memory), runner), draft
+        )
     return path
 
 
@@ -61,7 +61,7 @@ def _write(format: str, selection: Selection, path: Path) -> None:
         case "pairs":
             from allkin.store.pair_table import write_pairs
 
-            write_pairs(selection.release, selection.pairs(), path, selection.threads)
+            write_pairs(selection.release, selection.pairs(), path, selection.runner)
         case "parquet":
             from allkin.formats.exports.parquet import write_parquet
 

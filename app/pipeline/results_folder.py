@@ -11,6 +11,7 @@ import structlog
 from allkin.core.files import draft_folder, put_in_place
 from allkin.families.listing import Listing
 from allkin.families.tables import write_tables
+from allkin.protocol.runner import ThreadRunner
 from allkin.reporting.page import write_report
 from allkin.reporting.summary import MOST_PAIR_ROWS, SUMMARY, summarise
 from allkin.store.layout import REPORT
@@ -49,7 +50,8 @@ def write_results(release: Release, *, threads: int, memory: int) -> None:
 
 def _write_pairs(release: Release, rows: int, path: Path, threads: int, memory: int) -> None:
     if rows <= MOST_PAIR_ROWS:
-        write_pairs(release, protein_pairs(release, memory=memory), path, threads)
+        with ThreadRunner(threads) as runner:
+            write_pairs(release, protein_pairs(release, memory=memory), path, runner)
     else:
         log.warning(
             f"{PAIRS} is left out, as it would have {rows:,} rows. "

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.core.errors import AllkinError
+from allkin.protocol.runner import Runner
 from allkin.store.catalogue import StoredGenome
 from allkin.store.protein_pairs import Pairs, protein_pairs
 from allkin.store.release import Release
@@ -54,7 +55,7 @@ class Selection:
     genomes: list[StoredGenome]  # sorted by name
     filter: PairFilter
     memory: int
-    threads: int
+    runner: Runner
 
     def pairs(self, *, as_hits: bool = False) -> Iterator[Pairs]:
         """Sorted pairs between proteins. A search tool's hits go both ways, and to the query."""
