@@ -1,0 +1,161 @@
+"""Each protein's gene name and product, and the index of the ids that it is known by.
+
+A release stores these as its derived result "lookup", and a change reads only the genomes that it
+brings.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allkin.core.arrays import expand
+from allkin.formats.inputs.headers import annotate, other_ids
+from allkin.protocol.calls import Call, task_function
+from allkin.protocol.runner import Runner, ThreadRunner
+from allkin.store.catalogue import StoredGenome
+from allkin.store.columns import Coded, Labels
+from allkin.store.genome import DATABASES, accessions
+from allkin.store.release import Release
+
+LOOKUP = "lookup"
+
+
+class Names:
+    """Codes are by protein id. Their labels are in alphabetical order, and label 0 is empty."""
+
+    def __init__(self, read: Callable[[str], NDArray]) -> None:
+        self._read = read
+
+    @classmethod
+    def of(cls, release: Release) -> Names:
+        with ThreadRunner(1) as runner:
+            return cls(_index(release, runner).__getitem__)
+
+    @cached_property
+    def gene(self) -> NDArray[np.int32]:
+        return self._read("gene")
+
+    @cached_property
+    def product(self) -> NDArray[np.int32]:
+        return self._read("product")
+
+    @cached_property
+    def genes(self) -> Labels:
+        return Labels.of_lines(self._read("genes"))
+
+    @cached_property
+    def products(self) -> Labels:
+        return Labels.of_lines(self._read("products"))
+
+    @cached_property
+    def keys(self) -> tuple[NDArray[np.uint64], NDArray[np.int32]]:
+        """The sorted digests of all ids and accessions, and the protein of each."""
+        return self._read("key_digests"), self._read("key_proteins")
+
+    def known_as(self, keys: Iterable[str]) -> NDArray[np.int32]:
+        """The proteins that have one of these ids or accessions, in any case."""
+        (digests, proteins), wanted = self.keys, _digests(keys)
+        starts, stops = digests.searchsorted(wanted, "left"), digests.searchsorted(wanted, "right")
+        return np.unique(proteins[expand(starts, stops - starts)[1]])
+
+
+class NamedProteins(NamedTuple):
+    """The index of some proteins. Its arrays `gene.codes` and `product.codes` follow `proteins`."""
+
+    proteins: NDArray[np.int32]
+    gene: Coded
+    product: Coded
+    key_digests: NDArray[np.uint64]
+    key_proteins: NDArray[np.int32]
+
+
+def _index(release: Release, runner: Runner) -> dict[str, NDArray]:
+    def calls(genomes: Iterable[StoredGenome]) -> Iterator[Call]:
+        for genome in genomes:
+            details = release.details(genome)
+            ids = release.protein_names(_proteins_of([genome]))
+            arguments = genome.first_protein, ids, details.descriptions, dict[str, list[str]]()
+            yield Call(name_proteins, *arguments, cost=genome.protein_count)
+
+    parts: list[NamedProteins] = list(runner.map(calls(release.genomes)))
+    count, members = len(release.protein_table), [part.proteins for part in parts]
+    genes, gene = _merged([part.gene for part in parts], members, count)
+    products, product = _merged([part.product for part in parts], members, count)
+    digests = np.concatenate([np.empty(0, np.uint64), *(part.key_digests for part in parts)])
+    proteins = np.concatenate([np.empty(0, np.int32), *(part.key_proteins for part in parts)])
+    # The parts are sorted already, and a stable sort only merges them.
+    order = digests.argsort(kind="stable")
+    return {
+        "gene": gene,
+        "genes": genes.text,
+        "product": product,
+        "products": products.text,
+        "key_digests": digests[order],
+        "key_proteins": proteins[order],
+    }
+
+
+def _proteins_of(genomes: Iterable[StoredGenome]) -> NDArray[np.int32]:
+    ranges = (np.arange(g.proteins.start, g.proteins.stop, dtype=np.int32) for g in genomes)
+    return np.concatenate([np.empty(0, np.int32), *ranges])
+
+
+@task_function
+def name_proteins(
+    first: int, ids: list[str], descriptions: list[str], annotation: dict[str, list[str]]
+) -> NamedProteins:
+    """For one genome, whose proteins are numbered from `first`."""
+    columns = annotate(ids, descriptions, annotation)
+    keys = list(map(_keys, ids, columns["locus_tag"], descriptions))
+    proteins = np.arange(first, first + len(ids), dtype=np.int32)
+    digests = _digests(key for some in keys for key in some)
+    order = digests.argsort(kind="stable")
+    owners = np.repeat(proteins, [len(some) for some in keys])
+    gene, product = _coded(columns["gene"]), _coded(columns["product"])
+    return NamedProteins(proteins, gene, product, digests[order], owners[order])
+
+
+def _keys(protein: str, locus_tag: str, description: str) -> set[str]:
+    keys = {protein, locus_tag, *accessions(protein)}
+    if "|" in protein:
+        keys.update(field for field in protein.split("|") if field not in DATABASES)
+    for other in other_ids(description):
+        keys.update((other, *accessions(other)))
+    keys.discard("")
+    return keys
+
+
+def _digests(keys: Iterable[str]) -> NDArray[np.uint64]:
+    """With 64 bits, one look-up in 10**11 finds a wrong protein among 10**8 keys."""
+    folded = (key.casefold().encode(errors="replace") for key in keys)
+    return np.frombuffer(b"".join([blake2b(key, digest_size=8).digest() for key in folded]), "<u8")
+
+
+def _coded(texts: list[str]) -> Coded:
+    codes = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+    # A label is one line, and one cell of a table.
+    labels = Labels.of(" ".join(text.split()) for text in codes)
+    return Coded(labels, np.array([codes[text] for text in texts], np.int32))
+
+
+def _merged(columns: list[Coded], proteins: list[NDArray[np.int32]], count: int) -> Coded:
+    """One column by protein id, with only the labels that are in use."""
+    used = [np.flatnonzero(np.bincount(column.codes)) for column in columns]
+    texts = [
+        list(map(column.labels.strings().__getitem__, some.tolist()))
+        for column, some in zip(columns, used, strict=True)
+    ]
+    labels = sorted(sorted({""}.union(*texts)), key=str.casefold)
+    numbers = {text: code for code, text in enumerate(labels)}
+    codes = np.zeros(count, np.int32)
+    for column, some, strings, rows in zip(columns, used, texts, proteins, strict=True):
+        recoded = np.zeros(len(column.labels.offsets), np.int32)
+        recoded[some] = [numbers[text] for text in strings]
+        codes[rows] = recoded[column.codes]
+    return Coded(Labels.of(labels), codes)

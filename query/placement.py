@@ -1,0 +1,132 @@
+"""The family and orthogroup of a new sequence, from its homologs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allkin.align.sequences import UNKNOWN, Sequences
+from allkin.core.arrays import take
+from allkin.core.wording import counted
+from allkin.query.catalog import Catalog
+from allkin.query.groups import ProteinGroups
+from allkin.store.columns import records
+from allkin.store.protein_pairs import Pairs, hits_on_proteins
+from allkin.store.release import Release
+
+
+@dataclass(frozen=True)
+class Placement:
+    """What is not known is empty or 0. The `note` then says why."""
+
+    query: str
+    length: int
+    homologs: int = 0
+    family: str = ""
+    orthogroup: str = ""
+    gene: str = ""  # the consensus of the orthogroup, or else of the family
+    description: str = ""
+    best_genome: str = ""  # the best homolog in those groups, and its alignment
+    best_protein: str = ""
+    score: float = 0
+    identity: float = 0
+    coverage: float = 0  # the share of the query that is aligned
+    family_homologs: int = 0  # how many of the family's proteins are homologs of the query
+    family_proteins: int = 0
+    orthogroup_homologs: int = 0
+    orthogroup_proteins: int = 0
+    next_orthogroup: str = ""  # the other one with the best homolog
+    next_score: float = 0
+    note: str = ""
+
+
+def place(
+    catalog: Catalog,
+    names: Sequence[str],
+    queries: Sequences,
+    pairs: Pairs,
+    only_biased: NDArray[np.int32],
+) -> list[Placement]:
+    """`pairs` are sorted by query, the best first. `only_biased` lists queries by id."""
+    release, biased = catalog.release, set(only_biased.tolist())
+    borders = pairs["first"].searchsorted(np.append(queries.ids, queries.ids[-1] + 1))
+    rows: list[dict[str, Any]] = []
+    placed, best_proteins = [], []
+    for k, name in enumerate(names):
+        own, length = pairs[borders[k] : borders[k + 1]], len(queries[k])
+        hits = hits_on_proteins(release, own)
+        rows.append(row := {"query": name, "length": length, "homologs": len(hits)})
+        if not len(hits):
+            row["note"] = _why_none(release, queries.slice(k, k + 1), own, queries.ids[k] in biased)
+        elif hits["biased"].all():
+            row["note"] = "Its homologs are all biased: they match only in composition."
+        else:
+            protein, evidence = _evidence(catalog, take(hits, ~hits["biased"]), length)
+            row |= evidence
+            placed.append(row)
+            best_proteins.append(protein)
+
+    proteins = records(catalog.protein_columns(best_proteins))
+    named = proteins
+    if groups := catalog.pan_genome:
+        numbers, places = np.unique(groups.number_of[best_proteins], return_inverse=True)
+        consensus = records(groups.columns(numbers))
+        named = [consensus[k] for k in places.tolist()]
+    for row, best, group in zip(placed, proteins, named, strict=True):
+        row |= {"best_genome": best["genome"], "best_protein": best["protein"]}
+        row |= {"gene": group["gene"], "description": group["description"]}
+    return [Placement(**row) for row in rows]
+
+
+def _evidence(catalog: Catalog, hits: Pairs, length: int) -> tuple[int, dict[str, Any]]:
+    """The homolog that places a query, and the fields that follow from it."""
+    proteins, best = hits["second"], hits[_best_hit(catalog.pan_genome, hits)]
+    evidence: dict[str, Any] = {
+        "score": float(best["score"]),
+        "identity": float(best["identities"] / best["columns"]),
+        "coverage": float((best["end1"] - best["start1"] + 1) / length),
+    }
+    for groups in catalog.groups:
+        number = int(groups.number_of[best["second"]])
+        inside = groups.number_of[proteins] == number
+        evidence |= {
+            groups.kind: groups.name(number),
+            f"{groups.kind}_homologs": int(inside.sum()),
+            f"{groups.kind}_proteins": int(groups.sizes[number]),
+        }
+        if groups is catalog.orthogroups and not inside.all():
+            rival = hits[inside.argmin()]
+            evidence["next_orthogroup"] = groups.name(int(groups.number_of[rival["second"]]))
+            evidence["next_score"] = float(rival["score"])
+    if not catalog.orthogroups:
+        evidence["note"] = "The release has no orthogroups. `allkin orthologs` finds them."
+    return int(best["second"]), evidence
+
+
+def _best_hit(groups: ProteinGroups | None, hits: Pairs) -> int:
+    return 0
+
+
+def _why_none(release: Release, query: Sequences, pairs: Pairs, only_biased: bool) -> str:
+    """`pairs` passed only the first pass."""
+    rule, length = release.settings.rule, len(query.residues)
+    if length < rule.min_span:
+        return (
+            f"It has {counted(length, 'residue')}, and a homolog must align over "
+            f"{rule.min_span} or more."
+        )
+    if only_biased:
+        return "It matches only in composition, and the project leaves such biased pairs out."
+    if 2 * np.count_nonzero(query.residues == UNKNOWN) > length:
+        return "Most of its letters are X or no amino acids, and those score nothing."
+    if not len(pairs):
+        return f"No protein reaches the least score, {rule.min_score:g}."
+    best = pairs[0]
+    protein = int(release.copies(best["second"])[0])
+    name = f"{release.genome_of(protein).name}|{release.protein_names([protein])[0]}"
+    if best["score"] < rule.min_score:
+        return f"Its best match, {name}, scores {best['score']:.1f}, under {rule.min_score:g}."
+    span = min(best["end1"] - best["start1"], best["end2"] - best["start2"]) + 1
+    return f"Its best match, {name}, spans {span} residues, which is too few for the pair rule."

@@ -1,0 +1,137 @@
+"""New sequences against a release, which does not change."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allkin.align.aligner import Aligner
+from allkin.align.pairs import PAIR, SeedOptions
+from allkin.align.sequences import Sequences
+from allkin.core.allocation import working_memory
+from allkin.core.arrays import concatenate, runs_up_to, take
+from allkin.formats.fasta import parse_genome
+from allkin.master.leniency import leniency
+from allkin.query.catalog import Catalog
+from allkin.query.placement import Placement, place
+from allkin.store.genome import Genome
+from allkin.store.protein_pairs import Pairs, hits_on_proteins
+from allkin.store.release import Release, turn
+
+BRIDGES = 4  # how many of a query's best homologs lead on to further ones
+QUERY_RESIDUES = 1 << 21  # searched at a time
+TARGET_RESIDUES = 1 << 25  # likewise, if the memory allows
+_BYTES_PER_TARGET_RESIDUE = 60
+
+
+def read_queries(text: str, label: str = "query") -> Genome:
+    """FASTA, or one sequence with no header."""
+    text = "\n".join(text.strip().splitlines())
+    return parse_genome(text if text.startswith(">") else f">query\n{text}", "query", label)
+
+
+@dataclass(frozen=True, eq=False)
+class SearchHits:
+    """Queries are numbered by their place in `placements`. Those with no residues come last."""
+
+    placements: list[Placement]
+    pairs: Pairs  # kept ones, of a query (`first`, ascending) and a live sequence
+
+    @cached_property
+    def _starts(self) -> NDArray[np.int64]:
+        return self.pairs["first"].searchsorted(np.arange(len(self.placements) + 1))
+
+    def homologs(self, release: Release, query: int) -> Pairs:
+        """Its pairs with proteins, which are `second`. The best score comes first."""
+        return hits_on_proteins(release, self.pairs[self._starts[query] : self._starts[query + 1]])
+
+
+class Searcher:
+    """Holds the release's sequences between searches."""
+
+    def __init__(self, catalog: Catalog, threads: int = 1, memory: int | None = None) -> None:
+        self._catalog, self._release, self._threads = catalog, catalog.release, threads
+        self._aligner = self._new_aligner(keep_biased=self._release.settings.rule.keep_biased)
+        self._aligner.warm_up()
+        self._sequences = sequences = self._release.sequences()
+        self._live = self._release.copy_counts > 0
+        self._seed_options = SeedOptions(leniency(sequences))
+        limit = min(working_memory(memory) // _BYTES_PER_TARGET_RESIDUE, TARGET_RESIDUES)
+        runs = runs_up_to(sequences.lengths, limit)
+        self._targets = [sequences.slice(run.start, run.stop) for run in runs]
+
+    def _new_aligner(self, *, keep_biased: bool) -> Aligner:
+        rule = replace(self._release.settings.rule, keep_biased=keep_biased)
+        return Aligner(self._release.scoring, rule, exact=False, threads=self._threads)
+
+    @cached_property
+    def _aligner_with_biased(self) -> Aligner:
+        return self._new_aligner(keep_biased=True)
+
+    def search(self, queries: Genome) -> SearchHits:
+        # While they are aligned, the queries are numbered after the release's sequences.
+        first_id = len(self._sequences)
+        encoded = Sequences.encode(queries.letters, first_id + np.arange(len(queries.ids)))
+        placements, kept = [], []
+        for run in runs_up_to(encoded.lengths, QUERY_RESIDUES):
+            batch = encoded.slice(run.start, run.stop)
+            pairs = self._seeded(self._aligner, batch)
+            pairs = concatenate((pairs, self._through_homologs(batch, pairs)), PAIR)
+            biased = self._with_only_biased(batch, pairs)
+            pairs = _best_first(pairs)
+            placements += place(self._catalog, queries.ids[run], batch, pairs, biased)
+            pairs["first"] -= first_id
+            kept.append(take(pairs, pairs["kept"]))
+        placements += [
+            Placement(name, 0, note=f"It was not searched: {reason}.")
+            for name, reason in queries.excluded.items()
+        ]
+        return SearchHits(placements, concatenate(kept, PAIR))
+
+    def _seeded(self, aligner: Aligner, queries: Sequences) -> Pairs:
+        found = (aligner.search(queries, part, self._seed_options) for part in self._targets)
+        return self._query_first(concatenate((each.pairs for each in found), PAIR))
+
+    def _query_first(self, pairs: Pairs) -> Pairs:
+        turn(pairs, pairs["first"] < len(self._sequences))
+        return take(pairs, self._live[pairs["second"]])
+
+    def _through_homologs(self, queries: Sequences, known: Pairs) -> Pairs:
+        """Test the homologs of each query's best homologs, as a run does. Seeds miss a few."""
+        known = _best_first(known)
+        ranks = np.arange(len(known)) - known["first"].searchsorted(known["first"])
+        bridges = take(known, ranks < BRIDGES)
+        positions, partners = self._partners(bridges["second"])
+        keys = np.setdiff1d(
+            bridges["first"][positions].astype(np.int64) << 32 | partners,
+            known["first"].astype(np.int64) << 32 | known["second"],
+        )
+        keys = keys[self._live[keys & 0xFFFFFFFF]]
+        targets, second = np.unique(keys & 0xFFFFFFFF, return_inverse=True)
+        found = self._aligner.align(
+            queries.followed_by(self._sequences.take(targets)),
+            ((keys >> 32) - queries.ids[0]).astype(np.int32),
+            (second + len(queries)).astype(np.int32),
+        )
+        return self._query_first(found.pairs)
+
+    def _partners(self, sequences: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArray]:
+        """For each stored pair of each of these: the position in `sequences`, and the other."""
+        found = [self._release.pairs_of(k)["second"] for k in sequences.tolist()]
+        positions = np.repeat(np.arange(len(found)), [len(each) for each in found])
+        return positions, np.concatenate([np.empty(0, np.int32), *found])
+
+    def _with_only_biased(self, queries: Sequences, pairs: Pairs) -> NDArray[np.int32]:
+        """The queries that would have a homolog if the project kept biased pairs."""
+        lone = np.flatnonzero(~np.isin(queries.ids, pairs["first"][pairs["kept"]]))
+        if self._release.settings.rule.keep_biased or not len(lone):
+            return queries.ids[:0]
+        found = self._seeded(self._aligner_with_biased, queries.take(lone))
+        return found["first"][found["kept"] & found["biased"]]
+
+
+def _best_first(pairs: Pairs) -> Pairs:
+    return pairs.take(np.lexsort((pairs["second"], -pairs["score"], pairs["first"])))
