@@ -21,6 +21,7 @@ _EXPORTS = {
     "explain": "allkin.api.explain.lookup",
     "audit": "allkin.api.audit.job",
     "check": "allkin.api.check",
+    "search": "allkin.api.search",
 }
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from allkin.api.results import Results as Results
     from allkin.api.run import remove as remove
     from allkin.api.run import run as run
+    from allkin.api.search import search as search
     from allkin.api.status import status as status
     from allkin.core.errors import AllkinError as AllkinError
     from allkin.formats.faults import InputError as InputError

@@ -25,6 +25,7 @@ COMMANDS: dict[str, str] = {
     "families": "families",
     "export": "export",
     "explain": "explain",
+    "search": "search",
     "audit": "audit",
     "report": "report",
     "evaluate": "families",
