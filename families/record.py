@@ -8,8 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.core.files import replacing
+from allkin.core.arrays import concatenate
+from allkin.store.derived import Derived
+from allkin.store.manifest import FAMILIES
 from allkin.store.release import Release
+from allkin.store.tables import FAMILY_CHANGE
 
 # So many `proteins` of the family `before` went to the family `after`, in a split or a merge.
 # For a family that was removed, `after` is 0.
@@ -49,9 +52,28 @@ class Families:
             "components_reused": self.components_reused,
         }
 
-    def save_digests(self, release: Release) -> None:
-        with replacing(release.layout.family_cache(release.number)) as draft:
-            draft.write_bytes(self.digests.astype("<i8").data)
+    def derived(self, release: Release) -> Derived:
+        """As they are stored. All the copies of a sequence are in one family."""
+        family = np.zeros(release.sequence_count, np.int32)
+        family[release.proteins()["sequence"]] = self.family
+        changes, last_number = [self.changes_in(release.number)], int(family.max(initial=0))
+        if earlier := release.earlier(FAMILIES):
+            changes.insert(0, earlier.family_changes)
+            last_number = max(last_number, int(earlier.derived(FAMILIES).read("last_number")[0]))
+        arrays = {
+            "family": family,
+            "changes": concatenate(changes, FAMILY_CHANGE),
+            "last_number": np.array([last_number]),
+            "digests": self.digests,
+        }
+        return Derived(arrays, self.counts())
+
+    def changes_in(self, release: int) -> NDArray[np.void]:
+        """As FAMILY_CHANGE rows."""
+        changes = np.empty(len(self.changes), FAMILY_CHANGE)
+        changes["release"] = release
+        changes[list(CHANGE.names or ())] = self.changes
+        return changes
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,22 +84,25 @@ class Previous:
     sizes: NDArray[np.int64]  # by family number
     last_number: int  # a number is never used again
     inflation: float
-    digests: NDArray[np.int64]  # none if they were lost, and then nothing is reused
+    digests: NDArray[np.int64]  # none after a migration, and then nothing is reused
+
+    @classmethod
+    def of(cls, release: Release) -> Previous | None:
+        """What the families of this release build on."""
+        earlier = release.earlier(FAMILIES)
+        return cls.of_release(earlier) if earlier else None
 
     @classmethod
     def of_release(cls, release: Release) -> Previous | None:
-        if not release.number:
-            return None
-        proteins = release.proteins()
-        family = release.family[proteins["id"]]
-        sequence_family = np.zeros(len(release.lengths), np.int32)
-        sequence_family[proteins["sequence"]] = family
-        numbers = (int(rows["family"].max()) for rows in release.tables.scan("families"))
-        try:
-            digests = np.fromfile(release.layout.family_cache(release.number), "<i8")
-        except FileNotFoundError:
-            digests = np.zeros(0, np.int64)
-        inflation = release.manifest.family_settings["inflation"]
+        """Its own families, or else the newest before them."""
+        if not release.has(FAMILIES):
+            return cls.of(release)
+        stored = release.derived(FAMILIES)
+        family = stored.read("family")
         return cls(
-            sequence_family, np.bincount(family), max(numbers, default=0), inflation, digests
+            family,
+            np.bincount(family[release.proteins()["sequence"]]),
+            int(stored.read("last_number")[0]),
+            stored.settings["inflation"],
+            stored.read("digests"),
         )

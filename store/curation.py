@@ -1,9 +1,8 @@
 """Clusters that the user supplies."""
 
+import json
 from dataclasses import dataclass
-from pathlib import Path
-
-from allkin.core.files import read_if_present, write_json
+from typing import Any
 
 Protein = tuple[str, str]  # genome, id
 
@@ -19,14 +18,21 @@ class CuratedCluster:
     min_coverage: float | None = None  # the share of the representative that such a hit spans
 
 
-def write_curation(path: Path, clusters: list[CuratedCluster]) -> None:
-    write_json(path, {"clusters": [vars(cluster) for cluster in clusters]})
+def encode_curation(clusters: list[CuratedCluster]) -> bytes:
+    return json.dumps({"clusters": [vars(cluster) for cluster in clusters]}).encode()
 
 
-def read_curation(path: Path) -> list[CuratedCluster]:
+def decode_curation(text: bytes) -> list[CuratedCluster]:
     """Cluster k of the list is cluster k of the project."""
-    clusters = read_if_present(path).get("clusters", [])
+    clusters = json.loads(text)["clusters"]
     for cluster in clusters:
         for group in ("representatives", "members"):
             cluster[group] = tuple(map(tuple, cluster[group]))
     return [CuratedCluster(**cluster) for cluster in clusters]
+
+
+def read_curation(layout: Any) -> list[CuratedCluster]:
+    """Transitional: use `Release.curation`."""
+    from allkin.store.snapshot import Snapshot
+
+    return Snapshot(layout, layout.read_contents()).curation

@@ -1,15 +1,19 @@
 """Where things lie in a project folder. docs/project-folder.md describes each file."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from allkin.core.errors import AllkinError
-from allkin.core.files import read_json
+from allkin.store.contents import Contents
+from allkin.store.damage import checked, read_checked, read_object
 
-FORMAT = 1
+FORMAT = 2
 EXPORTS = "exports"
 REPORT = "report.html"
-
 _BEFORE_THEY_WERE_SETTINGS = {"keep_biased": True, "all_isoforms": True}
 
 
@@ -30,6 +34,10 @@ class Layout:
         return self.root / "project.lock"
 
     @property
+    def service_lock(self) -> Path:
+        return self.root / "service" / "lock"
+
+    @property
     def status(self) -> Path:
         return self.root / "status.json"
 
@@ -42,48 +50,88 @@ class Layout:
         return self.root / "store"
 
     @property
-    def scoring(self) -> Path:
-        return self.store / "scoring.bin"
+    def contents(self) -> Path:
+        return self.store / "contents.json"
 
     @property
-    def curation(self) -> Path:
-        return self.store / "curation.json"
+    def spare(self) -> Path:
+        return self.store / "spare.json"
 
     @property
-    def change(self) -> Path:
-        return self.store / "change.json"
+    def data(self) -> Path:
+        return self.store / "data"
 
     @property
     def scratch(self) -> Path:
         return self.store / "scratch"
 
     @property
-    def releases(self) -> Path:
+    def format_1_releases(self) -> Path:
         return self.store / "releases"
 
-    def table(self, name: str) -> Path:
-        return self.store / f"{name}.bin"
+    def room_to_spill(self) -> Path | None:
+        """For a reader's nameless files. The system's folder, None, is often small or in memory."""
+        return self.root if os.access(self.root, os.W_OK) else None
 
-    def manifest(self, release: int) -> Path:
-        return self.releases / f"{release:06}.json"
+    def exists(self) -> bool:
+        """Whether the folder holds a project, whole or not."""
+        return self.description.exists() or self.contents.exists()
 
-    def family_cache(self, release: int) -> Path:
-        return self.store / f"components-{release:06}.bin"
-
-    def newest_release(self) -> int:
-        """Its number, or 0 before the first."""
-        return max((int(path.stem) for path in self.releases.glob("[0-9]*.json")), default=0)
-
-    def stored_options(self) -> dict:
-        """The project's settings. Refuses a folder that this version cannot read."""
-        if not self.description.is_file():
+    def _described(self) -> dict[str, Any]:
+        if not self.exists():
             raise AllkinError(
                 f"{self.root} is not an allkin project. `allkin run PATH... -o DIR` creates one."
             )
-        description = read_json(self.description)
-        if description.get("format") != FORMAT:
+        description = read_object(self.description)
+        if "checksum" in description or description.get("format") in (FORMAT, None):
+            description = checked(self.description, description)
+        if description["format"] not in (1, FORMAT):
             raise AllkinError(
-                f"{self.root} has project format {description.get('format')}, and this version "
-                f"of allkin reads format {FORMAT}. Upgrade allkin."
+                f"{self.root} has project format {description['format']}, and this version "
+                f"of allkin reads formats up to {FORMAT}. Upgrade allkin."
             )
-        return _BEFORE_THEY_WERE_SETTINGS | description["settings"]
+        return description
+
+    def stored_options(self) -> dict[str, Any]:
+        """The project's settings. Refuses a folder that this version cannot read."""
+        return _BEFORE_THEY_WERE_SETTINGS | self._described()["settings"]
+
+    def has_format_1(self) -> bool:
+        """Also if only store/ has, because it came back from a backup."""
+        if self._described()["format"] == FORMAT and self.contents.exists():
+            return False
+        return self.format_1_releases.exists() or (self.store / "genomes.bin").exists()
+
+    # Transitional, until their callers have moved to `store.history` and `Release.curation`.
+
+    @property
+    def change(self) -> Path:
+        return self.store / "change.json"
+
+    @property
+    def curation(self) -> "Layout":
+        return self
+
+    def manifest(self, number: int) -> Path:
+        if self.has_format_1():
+            return self.format_1_releases / f"{number:06}.json"
+        return next(self.data.glob(f"release-{number:06}-*"))
+
+    def read_contents(self) -> Contents:
+        """It is written before any file that it could list, so only a new project lacks it."""
+        is_new = not self.spare.exists() and not any(self.data.glob("*"))
+        if is_new and not self.contents.exists():
+            return Contents()
+        return msgspec.convert(read_checked(self.contents), Contents)
+
+    def release_numbers(self) -> list[int]:
+        """Ascending. Compaction leaves gaps."""
+        if not self.exists():
+            return []
+        if self.has_format_1():
+            return sorted(int(path.stem) for path in self.format_1_releases.glob("[0-9]*.json"))
+        return [release.number for release in self.read_contents().releases]
+
+    def newest_release(self) -> int:
+        """Its number, or 0 before the first."""
+        return max(self.release_numbers(), default=0)

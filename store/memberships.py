@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from allkin.core.arrays import concatenate, runs_up_to, take
 from allkin.store.release import Release
+from allkin.store.spool import Spool
 from allkin.store.tables import MEMBER
 
 CLUSTER_ROW = np.dtype([("cluster", "<i4"), ("protein", "<i4"), ("representative", "?")])
@@ -42,19 +43,24 @@ def cluster_sizes(release: Release) -> NDArray[np.int64]:
 
 def whole_clusters(release: Release, memory: int) -> Iterator[Members]:
     """The members of consecutive runs of clusters. Each run fits in `memory` bytes."""
-
-    def of(run: slice) -> Members:
-        return select_members(
-            release, lambda rows: (rows["cluster"] >= run.start) & (rows["cluster"] < run.stop)
-        )
-
-    return map(of, runs_up_to(cluster_sizes(release), memory // _BYTES_PER_ROW))
+    sizes = cluster_sizes(release)
+    room = memory // _BYTES_PER_ROW
+    runs = list(runs_up_to(sizes, room))
+    # A row stands for all the copies of its sequence, so the runs go by proteins and not by rows.
+    run_of = np.repeat(np.arange(len(runs)), [run.stop - run.start for run in runs])
+    with Spool(MEMBER, "cluster", len(sizes), room, release.layout.room_to_spill()) as spool:
+        for rows in release.scan_members():
+            spool.add(rows)
+        for some, rows in spool.parts(run_of):
+            for run in range(some.start, some.stop):
+                yield take(rows, run_of[rows["cluster"]] == run)
 
 
 def cluster_rows(release: Release, members: Members) -> NDArray[np.void]:
     """The live proteins of these members, sorted by cluster and then as in `protein_order`.
 
-    Where a sequence represents a cluster, its oldest live copy is the representative.
+    Where a sequence represents a cluster, its oldest live copy is the representative. Where the
+    representatives were removed, the oldest live member is shown in their place.
     """
     named = take(members, members["protein"] >= 0)
     named = take(named, release.protein_ranks[named["protein"]] >= 0)
@@ -65,7 +71,13 @@ def cluster_rows(release: Release, members: Members) -> NDArray[np.void]:
     copies["representative"] &= np.diff(positions, prepend=-1) > 0
     every = concatenate((named, copies), MEMBER)
     keys = every["cluster"].astype(np.int64) << 32 | release.protein_ranks[every["protein"]]
-    return every.take(keys.argsort())[["cluster", "protein", "representative"]].astype(CLUSTER_ROW)
+    rows = every.take(keys.argsort())[["cluster", "protein", "representative"]].astype(CLUSTER_ROW)
+    starts = np.flatnonzero(np.diff(rows["cluster"], prepend=-1))
+    sizes = np.diff(starts, append=len(rows))
+    led = np.logical_or.reduceat(rows["representative"], starts)
+    stand_in = np.where(led, -1, np.minimum.reduceat(rows["protein"], starts))
+    rows["representative"] |= rows["protein"] == np.repeat(stand_in, sizes)
+    return rows
 
 
 def all_cluster_rows(release: Release, memory: int) -> Iterator[NDArray[np.void]]:

@@ -1,40 +1,50 @@
 """A project folder, open for writing.
 
 A change adds and removes genomes. It is begun, checkpointed any number of times, and committed
-as the next release. Each of these steps ends with the rename of one small file, so a kill at any
-moment leaves the project as it was after the last step.
+as the next release, to which derived results are then attached. Each of these steps ends with the
+rename of one small file, so a kill at any moment leaves the project as it was after the last step.
 """
 
 from __future__ import annotations
 
-import shutil
+import json
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from allkin.align.pairs import PairRule
-from allkin.align.scoring import Scoring
 from allkin.align.sequences import Sequences
 from allkin.core.errors import AllkinError
-from allkin.core.files import NO_ROOM, DiskFull, replacing, sync, write_json
-from allkin.store import lock
+from allkin.store import opening
 from allkin.store.catalogue import GenomeWriter
-from allkin.store.curation import CuratedCluster, read_curation, write_curation
+from allkin.store.contents import Change, Contents
+from allkin.store.curation import CuratedCluster, encode_curation
+from allkin.store.damage import Damaged
+from allkin.store.derived import Derived
 from allkin.store.genome import Genome
-from allkin.store.layout import FORMAT, Layout
-from allkin.store.manifest import Manifest
-from allkin.store.pair_index import extend_index
+from allkin.store.history import read_manifest
+from allkin.store.layout import Layout
+from allkin.store.manifest import DerivedRecord, Manifest
+from allkin.store.merging import merged_parts, merged_segments
+from allkin.store.new_pairs import Merge, NewPairs
+from allkin.store.pairs import StoredPairs
+from allkin.store.protein_pairs import changed_pair_counts
 from allkin.store.release import Release
-from allkin.store.settings import FIRST_PASS_SHARE, Settings
-from allkin.store.tables import ASSIGNMENT, FAMILY_CHANGE, GrowingTables
+from allkin.store.segments import Columns, Pairs
+from allkin.store.snapshot import Snapshot
 from allkin.store.tables import MEMBER as MEMBER
+from allkin.store.writer import TableWriter
+
+Mark = dict[str, int]  # how far the open change's pairs and members had come
+
+_MOST_NEW_PARTS = 8
 
 
 class Project:
@@ -42,106 +52,137 @@ class Project:
 
     @classmethod
     @contextmanager
-    def open(cls, folder: str | PathLike[str], **options: Any) -> Iterator[Project]:
+    def open(
+        cls, folder: str | PathLike[str], *, served: bool = False, **options: Any
+    ) -> Iterator[Project]:
         """Lock a project, which is created if need be. Options of None come from the project."""
         layout = Layout(Path(folder))
         given = {name: value for name, value in options.items() if value is not None}
-        Settings.from_options(_stored(layout) | given)  # bad options leave no trace
-        _refuse_foreign_folder(layout)
-        try:
-            layout.root.mkdir(parents=True, exist_ok=True)
-            with lock.hold(layout.lock), closing(cls(layout, given)) as project:
-                yield project
-        except OSError as error:
-            if error.errno not in NO_ROOM:
-                raise
-            raise DiskFull(
-                f"Cannot write to {folder}: {error.strerror}. Finished work is safe. "
-                "Make room and run the same command again."
-            ) from error
+        opening.refuse_unfit(layout, given)
+        with opening.locked(layout, served=served), closing(cls(layout, given)) as project:
+            yield project
 
     def __init__(self, layout: Layout, options: dict[str, Any]) -> None:
-        lock.refuse_distant_writer(layout.status)
         self.layout = layout
         self.scratch = layout.scratch
-        self.settings = _settle(layout, options)
-        layout.releases.mkdir(parents=True, exist_ok=True)
-        shutil.rmtree(self.scratch, ignore_errors=True)
-        self.scratch.mkdir(exist_ok=True)
-        if _is_empty(layout):
-            with replacing(layout.scoring) as draft:
-                draft.write_bytes(Scoring.gonnet().to_bytes())
-            sync(layout.root)
-
-        newest = layout.newest_release()
-        manifest = Manifest.read(layout.manifest(newest)) if newest else Manifest()
-        self.release = self.draft = Release(layout, self.settings, manifest)
+        self.settings, self.writer, contents = opening.prepare(layout, options)
+        newest = read_manifest(layout, contents.releases[-1]) if contents.releases else Manifest()
+        opening.tidy(self.writer, contents, newest)
+        self._snapshot = Snapshot(layout, contents)
+        self._tables = TableWriter(self.writer, {})
+        self.release = self.draft = self._view(newest)
+        self._adopt(contents, newest)
+        self.rewind()
         self.scoring = self.release.scoring
-        if layout.change.exists():
-            change = Manifest.read(layout.change)
-            if change.number > newest:
-                self.draft = Release(layout, self.settings, change)
-            else:  # killed between a commit and its tidying
-                layout.change.unlink()
-        self._checkpoint = self.draft.manifest
-        self._tables = GrowingTables(layout, self._checkpoint.rows)
 
     def close(self) -> None:
         self._tables.close()
-        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    @property
+    def contents(self) -> Contents:
+        return self._snapshot.contents
 
     @property
     def changing(self) -> bool:
-        return self.draft is not self.release
+        return self.contents.change is not None
 
-    def begin(self, add: Sequence[Genome] = (), remove: Sequence[str] = ()) -> None:
-        """Open a change. To replace a genome, remove its name and add the new one."""
-        assert not self.changing
+    @property
+    def _change(self) -> Change:
+        assert self.contents.change
+        return self.contents.change
+
+    def _view(self, manifest: Manifest) -> Release:
+        self._snapshot.hold(manifest)
+        return Release(self.layout, self.settings, manifest, self._snapshot)
+
+    def _adopt(self, contents: Contents, newest: Manifest) -> None:
+        self._snapshot = Snapshot(self.layout, contents, self._snapshot)
+        if newest != self.release.manifest:
+            self.release = self._view(newest).sharing(self.release)
+        change = contents.change
+        self.draft = self._view(change.manifest).sharing(self.draft) if change else self.release
+
+    def save(self, contents: Contents, newest: Manifest | None = None) -> None:
+        """Put these contents in force. `newest` is their newest release, if that has changed."""
+        newest = newest or self.release.manifest
+        self.writer.save(contents, newest)
+        self._adopt(contents, newest)
+
+    # The start of a change
+
+    def begin(
+        self,
+        add: Sequence[Genome] = (),
+        remove: Sequence[str] = (),
+        annotate: Sequence[Genome] = (),
+        **facts: Any,
+    ) -> None:
+        """Open a change, in place of any that is open. `facts` are further fields of its manifest.
+
+        To replace a genome, remove its name and add the new one. Those in `annotate` differ from
+        the stored ones only in their descriptions.
+        """
         release = self.release
         leaving = {release.genome(name).id for name in remove}
         staying = [genome for genome in release.genomes if genome.id not in leaving]
         names = [genome.name for genome in staying] + [genome.name for genome in add]
         assert len(set(names)) == len(names)
-        writer = GenomeWriter(
-            self._tables, self.scoring, release.copy_counts > 0, len(release.all_genomes)
+        with closing(TableWriter(self.writer, release.manifest.rows)) as tables:
+            live = release.copy_counts > 0
+            writer = GenomeWriter(tables, release.catalogue, self.scoring, live)
+            arriving = [writer.append(g) for g in sorted(add, key=lambda g: (-len(g.ids), g.name))]
+            for genome in annotate:
+                writer.annotate(release.genome(genome.name), genome)
+            parts = tables.finish()
+        manifest = release.manifest.successor(
+            token_hex(16),
+            rows=tables.rows | {"pairs": release.pair_count},
+            genomes=sorted([*(genome.id for genome in staying), *arriving]),
+            added=sorted(genome.name for genome in add),
+            removed=sorted(set(remove)),
+            annotated=sorted(genome.name for genome in annotate),
+            **facts,
         )
-        arriving = [
-            writer.append(genome) for genome in sorted(add, key=lambda g: (-len(g.ids), g.name))
-        ]
-        self._save(
-            Manifest(
-                number=release.number + 1,
-                genomes=sorted([*(genome.id for genome in staying), *arriving]),
-                added=sorted(genome.name for genome in add),
-                removed=sorted(set(remove)),
-            )
+        scoring = self.contents.scoring or self.writer.write_bytes(
+            "scoring", self.scoring.to_bytes()
         )
+        self.save(replace(self.contents, scoring=scoring, change=Change(manifest, parts)))
+        self.rewind()
 
     def curate(self, clusters: list[CuratedCluster] | None) -> None:
         """Set the clusters that a new project starts from. Later they can only be repeated."""
-        if _is_empty(self.layout):
-            self.layout.curation.unlink(missing_ok=True)
-            if clusters:
-                if self.settings.method == "exhaustive":
-                    raise AllkinError("The exhaustive method has no clusters to start from.")
-                write_curation(self.layout.curation, clusters)
-        elif clusters is not None and clusters != read_curation(self.layout.curation):
-            raise AllkinError(
-                f"{self.layout.root} did not start from these clusters. "
-                "Leave that option out, or choose another folder."
-            )
+        if self.changing or self.release.number:
+            if clusters is not None and clusters != self.draft.curation:
+                raise AllkinError(
+                    f"{self.layout.root} did not start from these clusters. "
+                    "Leave that option out, or choose another folder."
+                )
+        elif clusters and self.settings.method == "exhaustive":
+            raise AllkinError("The exhaustive method has no clusters to start from.")
+        elif clusters:
+            file = self.writer.write_bytes("curation", encode_curation(clusters))
+            self.save(replace(self.contents, curation=file))
+        elif self.contents.curation:
+            self.save(replace(self.contents, curation=None))
+
+    def choose(self, choices: dict[str, dict[str, Any]]) -> None:
+        """Set the settings of the results that will be derived from the open change."""
+        change = replace(self._change, manifest=replace(self._change.manifest, choices=choices))
+        self.save(replace(self.contents, change=change))
+        self.rewind()
 
     def abandon(self) -> None:
         """Drop the open change and all of its work."""
-        self.layout.change.unlink()
-        sync(self.layout.store)
-        self.draft, self._checkpoint = self.release, self.release.manifest
+        self.save(replace(self.contents, change=None))
         self.rewind()
 
     def rewind(self) -> None:
-        """Drop the rows added since the last checkpoint."""
+        """Drop what was added since the last checkpoint."""
+        change = self.contents.change or Change(self.release.manifest)
         self._tables.close()
-        self._tables = GrowingTables(self.layout, self._checkpoint.rows)
+        self._tables, self._parts = TableWriter(self.writer, change.manifest.rows), change.parts
+        sequences = self.draft.sequence_count
+        self._pairs = NewPairs(self.writer, change.segments, change.marks, sequences)
 
     # What the master works with
 
@@ -153,7 +194,7 @@ class Project:
 
     @property
     def first_new_sequence(self) -> int:
-        return self.release.tables.rows["sequences"]
+        return self.release.sequence_count
 
     @property
     def first_new_protein(self) -> int:
@@ -161,104 +202,156 @@ class Project:
 
     @property
     def first_new_member(self) -> int:
-        return self.release.tables.rows["members"]
+        return self.release.member_count
 
     def add_members(self, rows: NDArray[np.void]) -> None:
         self._tables.append("members", rows)
 
-    def add_pairs(self, rows: NDArray[np.void]) -> None:
-        self._tables.append("pairs", rows)
+    def add_pairs(self, rows: Pairs) -> None:
+        self._pairs.add_rows(rows)
+
+    def add_segment(self, data: bytes) -> int:
+        """Check what `build_segment` made, without unpacking it. Returns its number of pairs."""
+        return self._pairs.add_segment(data)
+
+    def next_merge(self, final: bool = False) -> Merge | None:
+        """A merge that another process may do. A `final` one makes the marks void."""
+        return self._pairs.next_merge(final)
+
+    def finish_merge(self, merge: Merge, data: bytes) -> None:
+        self._pairs.finish_merge(merge, data)
 
     @property
     def state(self) -> dict[str, Any]:
-        return self._checkpoint.state
+        return self.draft.manifest.state
 
     def checkpoint(self, state: dict[str, Any]) -> None:
-        """Make the added rows durable and visible, together with this JSON state."""
-        assert self.changing
-        self._save(replace(self._checkpoint, state=state))
+        """Make what was added durable and visible, together with this JSON state."""
+        # Through JSON, so that a run sees the very state that a resumed one would.
+        self.save(replace(self.contents, change=self._written(json.loads(json.dumps(state)))))
 
-    def _save(self, change: Manifest) -> None:
-        replace(change, rows=self._tables.sync()).write(self.layout.change)
-        # Read back, so that a run sees the very state that a resumed one would.
-        self._checkpoint = Manifest.read(self.layout.change)
-        self.draft = Release(self.layout, self.settings, self._checkpoint)
+    def _written(self, state: dict[str, Any]) -> Change:
+        self._parts = self._parts + self._tables.finish()
+        if len(self._parts) > _MOST_NEW_PARTS:
+            self._parts = merged_parts(self.writer, self._parts)
+        segments = self._pairs.stored()
+        pairs = self.release.pair_count + sum(segment.rows for segment in segments)
+        rows = self._tables.rows | {"pairs": pairs}
+        manifest = replace(self._change.manifest, rows=rows, state=state)
+        return Change(manifest, self._parts, segments, self._pairs.marks)
 
-    def pair_mark(self) -> int:
-        """Names the pairs up to the last checkpoint."""
-        return self.draft.tables.rows["pairs"]
+    def mark(self) -> Mark:
+        """Names what has been added so far. It lasts once a checkpoint has followed."""
+        return {"pairs": self._pairs.mark(), "members": self._tables.rows["members"]}
 
-    def scan_pairs(
-        self, columns: Sequence[str], mark: int | None = None
-    ) -> Iterator[NDArray[np.void]]:
-        return (chunk[list(columns)] for chunk in self.draft.tables.scan("pairs", stop=mark))
+    pair_mark = mark
 
-    # The end of a change
+    def roll_back(self, mark: Mark) -> None:
+        """Drop what was added after a mark. `draft` shows that at the next checkpoint."""
+        self._pairs.roll_back(mark["pairs"])
+        if mark["members"] < self._tables.rows["members"]:
+            parts, stops = self._parts + self._tables.finish(), self._tables.rows
+            self._tables, self._parts = TableWriter(self.writer, self.release.manifest.rows), []
+            self._tables.copy(parts, stops | {"members": mark["members"]})
 
-    def set_families(self, family: NDArray[np.int32], changes: NDArray[np.void]) -> None:
-        """Give the family of each of `proteins()`, and the splits and merges. Then commit."""
-        proteins = self.proteins()["id"]
-        moved = np.flatnonzero(self.draft.family[proteins] != family)
-        assignments = np.empty(len(moved), ASSIGNMENT)
-        assignments["protein"], assignments["family"] = proteins[moved], family[moved]
-        self._tables.append("families", assignments)
-        history = np.empty(len(changes), FAMILY_CHANGE)
-        history["release"] = self.draft.number
-        for column in changes.dtype.names or ():
-            history[column] = changes[column]
-        self._tables.append("family_changes", history)
+    def _draft_pairs(self, mark: Mark | None, new_only: bool = False) -> StoredPairs:
+        since = self.release.manifest if new_only else None
+        return self._snapshot.pairs(self.draft.manifest, since, mark["pairs"] if mark else None)
+
+    def scan_pairs(self, columns: Columns = None, mark: Mark | None = None) -> Iterator[Pairs]:
+        """Those of `draft`, up to a mark."""
+        return self._draft_pairs(mark).scan(columns)
+
+    def select_pairs(
+        self,
+        sequences: ArrayLike,
+        among: ArrayLike | None = None,
+        columns: Columns = None,
+        mark: Mark | None = None,
+    ) -> Iterator[Pairs]:
+        return self._draft_pairs(mark).select(sequences, among, columns)
+
+    def packed_pairs(
+        self, columns: Columns = None, mark: Mark | None = None, new_only: bool = False
+    ) -> Iterator[bytes]:
+        return self._draft_pairs(mark, new_only).packed(columns)
+
+    # Releases
 
     def commit(self, **facts: Any) -> Release:
         """Publish the open change. `facts` are further fields of its manifest."""
-        assert self.changing
-        extend_index(self._tables)
+        change, contents = self._written(self.state), self.contents
+        snapshot = Snapshot(self.layout, replace(contents, change=change), self._snapshot)
+        whole = Release(self.layout, self.settings, change.manifest, snapshot).sharing(self.draft)
         manifest = replace(
-            self._checkpoint,
-            rows=self._tables.sync(),
+            change.manifest,
             state={},
-            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            stages=self.state.get("stages", {}),
+            created=_now(),
+            pair_counts=changed_pair_counts(self.release, whole),
             **facts,
         )
-        manifest.write(self.layout.manifest(manifest.number))
-        self.layout.change.unlink()
-        self.layout.family_cache(self.release.number).unlink(missing_ok=True)
-        self._checkpoint = manifest
-        self.release = self.draft = Release(self.layout, self.settings, manifest)
-        return self.release
-
-
-def _refuse_foreign_folder(layout: Layout) -> None:
-    if layout.description.exists():
-        return
-    for path in (layout.store, layout.results, layout.status):
-        if path.exists():
-            raise AllkinError(
-                f"{layout.root} is not an allkin project, and its {path.name} would be "
-                "overwritten. Choose another folder."
-            )
-
-
-def _stored(layout: Layout) -> dict[str, Any]:
-    return layout.stored_options() if layout.description.exists() else {}
-
-
-def _is_empty(layout: Layout) -> bool:
-    return not layout.change.exists() and not layout.newest_release()
-
-
-def _settle(layout: Layout, options: dict[str, Any]) -> Settings:
-    """The project's settings, which are open to change only while it holds nothing."""
-    stored = _stored(layout)
-    if _is_empty(layout) and "min_score" in options:
-        # Raising it too would lose close pairs, which score far less at PAM 224 than refined.
-        lowered = FIRST_PASS_SHARE * options["min_score"]
-        stored["first_pass_score"] = min(lowered, PairRule.first_pass_score)
-    settings = Settings.from_options(stored | options)
-    if _is_empty(layout):
-        write_json(layout.description, {"format": FORMAT, "settings": settings.options()}, 2)
-    elif differences := Settings.from_options(stored).differences(settings):
-        raise AllkinError(
-            f"{layout.root} was created with other parameters: {'; '.join(differences)}. "
-            "Leave those options out, or choose another folder."
+        new = [replace(each, releases=(manifest.number,) * 2, mark=0) for each in change.segments]
+        committed = replace(
+            contents,
+            parts=merged_parts(self.writer, contents.parts + change.parts),
+            segments=merged_segments(self.writer, contents.segments + new),
+            releases=[*contents.releases, self.writer.write_manifest(manifest)],
+            change=None,
         )
-    return settings
+        self.save(committed, manifest)
+        self.rewind()
+        return self.release.sharing(whole)
+
+    def successor(self, without: Sequence[str], **facts: Any) -> Release:
+        """The newest release again, but for these derived results. `attach` publishes it."""
+        before = self.release.manifest
+        manifest = before.successor(
+            token_hex(16),
+            created=_now(),
+            pair_counts=before.pair_counts,
+            derived={name: each for name, each in before.derived.items() if name not in without},
+            pending=[*before.pending, *(name for name in without if name in before.derived)],
+            **facts,
+        )
+        return self._view(manifest).sharing(self.release)
+
+    def attach(
+        self, release: Release, name: str, result: Derived, *, lasting: bool = True, **facts: Any
+    ) -> Release:
+        """Store a result of a release. One that is not `lasting` goes once a later one has it."""
+        file = self.writer.write_arrays(name, result.arrays)
+        record = DerivedRecord(file, result.settings, json.loads(json.dumps(result.facts)), lasting)
+        before = release.manifest
+        manifest = replace(
+            before,
+            derived=before.derived | {name: record},
+            choices=before.choices | {name: result.settings},
+            pending=[each for each in before.pending if each != name],
+            **facts,
+        )
+        self.amend(manifest)
+        is_newest = manifest.number == self.release.number
+        return self.release if is_newest else self._view(manifest)
+
+    def amend(self, manifest: Manifest) -> None:
+        """Put a manifest in place of that of its number, or after the newest."""
+        releases = {release.number: release for release in self.contents.releases}
+        releases[manifest.number] = self.writer.write_manifest(manifest)
+        passing = {name for name, record in manifest.derived.items() if not record.lasting}
+        for number in {manifest.bases.get(name, 0) for name in passing} & releases.keys():
+            with suppress(Damaged):  # then its files stay
+                earlier = read_manifest(self.layout, releases[number])
+                if passing & earlier.derived.keys():
+                    derived = {n: r for n, r in earlier.derived.items() if n not in passing}
+                    releases[number] = self.writer.write_manifest(replace(earlier, derived=derived))
+        newest = manifest if manifest.number >= self.release.number else self.release.manifest
+        change = self.contents.change
+        if change:
+            change = replace(change, manifest=change.manifest.moved(self.release.manifest, newest))
+        self.save(replace(self.contents, releases=[*releases.values()], change=change), newest)
+        self.rewind()
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -3,6 +3,7 @@
 The rows have the PAIR type, with protein ids in `first` and `second`.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
@@ -18,6 +19,7 @@ Pairs = NDArray[np.void]
 CHUNK_ROWS = 1 << 16
 # A pair in one direction takes up to half of this. The rest is left to the caller.
 _BYTES_PER_ROW = 250
+_COUNTED = ("first", "second", "kept", "biased")
 
 
 def protein_pairs(
@@ -31,26 +33,24 @@ def protein_pairs(
 ) -> Iterator[Pairs]:
     """The kept pairs in chunks, sorted by `release.protein_order` of `first`, then of `second`.
 
-    `where` chooses among the pairs between sequences. If they do not fit in `memory` bytes, the
-    store is read several times, each for a stretch of the proteins.
+    `where` chooses among the pairs between sequences. They are read for one stretch of the
+    proteins at a time, whose pairs fit in `memory` bytes.
     """
-    order = release.protein_order
-    if genomes is not None:
-        chosen = [release.genome(name).id for name in genomes]
-        order = order[np.isin(release.protein_table["genome"][order], chosen)]
-    sequence_at = release.protein_table["sequence"][order]
-    count = release.tables.rows["sequences"]
+    order = release.protein_order if genomes is None else _proteins_in_order(release, genomes)
+    # Within this function a sequence goes by its place among those of the chosen proteins.
+    present, sequence_at = np.unique(release.protein_table["sequence"][order], return_inverse=True)
+    count = len(present)
+    place = np.zeros(release.sequence_count, np.int32)
+    place[present] = np.arange(count)
     ranks = Adjacency.of(sequence_at, np.arange(len(order)), count)
     copies = ranks.degrees
-    present = copies > 0
 
     def stored(wanted: NDArray[np.bool_]) -> Iterator[Pairs]:
         """Each pair once for each of its wanted sequences, with that one first."""
-        for pairs in release.scan_pairs():
-            first, second = pairs["first"], pairs["second"]
-            useful = present[first] & present[second] & pairs["kept"]
-            if where:
-                useful &= where(pairs)
+        for pairs in release.select_pairs(present if wanted.all() else present[wanted], present):
+            useful = pairs["kept"] & where(pairs) if where else pairs["kept"]
+            first, second = place[pairs["first"]], place[pairs["second"]]
+            pairs["first"], pairs["second"] = first, second
             yield take(pairs, useful & wanted[first])
             turned = take(pairs, useful & wanted[second] & (first != second))
             turn(turned, np.True_)
@@ -77,11 +77,19 @@ def protein_pairs(
 
     room = max(memory // _BYTES_PER_ROW, 1)
     degrees = np.zeros(count, np.int64)
-    if 2 * release.tables.rows["pairs"] > room:
-        for pairs in stored(present):
-            np.add.at(degrees, pairs["first"], 1)
+    if 2 * release.pair_count > room:
+        for pairs in release.select_pairs(present, present, ("first", "second")):
+            for end in ("first", "second"):
+                np.add.at(degrees, place[pairs[end]], 1)
     for stretch in runs_up_to(degrees[sequence_at], room):
         yield from expanded(stretch)
+
+
+def _proteins_in_order(release: Release, names: Iterable[str]) -> NDArray[np.int64]:
+    genomes = [release.genome(name) for name in sorted(set(names))]
+    ranks = release.protein_table["name_rank"]
+    orders = [genome.first_protein + ranks[genome.proteins].argsort() for genome in genomes]
+    return concatenate(orders, np.dtype(np.int64))
 
 
 def protein_pair_counts(copy_counts: NDArray[np.int64], pairs: Pairs) -> NDArray[np.int64]:
@@ -92,9 +100,25 @@ def protein_pair_counts(copy_counts: NDArray[np.int64], pairs: Pairs) -> NDArray
 
 def count_protein_pairs(release: Release) -> dict[str, int]:
     """How many rows the table of pairs has, and how many of them are biased."""
+    known = release.manifest.pair_counts
+    return dict(known or _tally(release.copy_counts, release.scan_pairs(_COUNTED)))
+
+
+def changed_pair_counts(before: Release, after: Release) -> dict[str, int]:
+    """`count_protein_pairs(after)`, from the pairs that the change added or touched."""
+    counts = Counter(count_protein_pairs(before))
+    old, new = before.copy_counts, after.copy_counts
+    for pairs in before.select_pairs(np.flatnonzero(old != new[: len(old)]), columns=_COUNTED):
+        counts.subtract(_tally(old, [pairs]))
+        counts.update(_tally(new, [pairs]))
+    counts.update(_tally(new, after.scan_new_pairs(before, _COUNTED)))
+    return dict(counts)
+
+
+def _tally(copy_counts: NDArray[np.int64], chunks: Iterable[Pairs]) -> dict[str, int]:
     counts = {"pairs": 0, "biased_pairs": 0}
-    for pairs in release.scan_pairs():
-        rows = protein_pair_counts(release.copy_counts, pairs) * pairs["kept"]
+    for pairs in chunks:
+        rows = protein_pair_counts(copy_counts, pairs) * pairs["kept"]
         counts["pairs"] += int(rows.sum())
         counts["biased_pairs"] += int(rows[pairs["biased"]].sum())
     return counts

@@ -27,7 +27,6 @@ from allkin.families.weights import weighted_graphs
 from allkin.formats.fasta import genome_headers, write_fasta
 from allkin.store.genome import Genome
 from allkin.store.layout import Layout
-from allkin.store.tables import FAMILY_CHANGE
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,10 +121,8 @@ def _try_out(
     listing, results = _cluster(source, choices[0], inflations, output, graph)
     groupings = []
     for settings, families, folder in zip(choices, results, _folders(choices, output), strict=True):
-        changes = np.zeros(len(families.changes), FAMILY_CHANGE)
-        changes[list(FAMILY_CHANGE.names or ())[1:]] = families.changes
         with filling(folder) as draft:
-            write_tables(draft, families.family, listing, changes, settings.missing)
+            write_tables(draft, families.family, listing, families.changes_in(0), settings.missing)
         groupings.append(Grouping(folder, settings, listing, families.family))
     return groupings
 

@@ -4,9 +4,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from allkin.core.files import read_if_present
 from allkin.pipeline.progress import IDLE
-from allkin.store import lock
+from allkin.store import history, lock
 from allkin.store.layout import Layout
 from allkin.store.manifest import Manifest
 
@@ -20,15 +19,14 @@ def status(folder: str | PathLike[str]) -> dict[str, Any]:
     """
     layout = Layout(Path(folder))
     method = layout.stored_options()["method"]
-    change = read_if_present(layout.change)
-    newest = layout.newest_release()
-    if change and change["number"] <= newest:
-        change = {}
-    written = read_if_present(layout.status)
+    change, newest = history.open_change(layout), history.newest_manifest(layout)
+    written = lock.read_status(layout.status)
     alive = lock.is_held(layout.lock) or lock.is_distant_writer(written)
     if alive:
-        state = "idle" if written and not written["stage"] and not written["ended"] else "running"
-    elif change or written.get("stage"):
+        state = (
+            "idle" if written and not written.get("stage") and not written["ended"] else "running"
+        )
+    elif change or (newest and newest.pending) or written.get("stage"):
         state = "interrupted"
     else:
         state = "finished" if newest else "empty"
@@ -37,8 +35,8 @@ def status(folder: str | PathLike[str]) -> dict[str, Any]:
         "state": state,
         "process": lock.describe_writer(written) if alive and written else None,
         "method": method,
-        "release": describe_release(Manifest.read(layout.manifest(newest))) if newest else None,
-        "change": {key: change[key] for key in ("added", "removed")} if change else None,
+        "release": describe_release(newest) if newest else None,
+        "change": {"added": change.added, "removed": change.removed} if change else None,
         **(
             progress if alive else IDLE | {key: progress[key] for key in ("stage", "done", "total")}
         ),

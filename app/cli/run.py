@@ -12,6 +12,13 @@ from allkin.cli.settings_options import settings_options
 from allkin.cli.worker_options import with_worker_options
 from allkin.launch.options import WorkerOptions
 
+skip_option = click.option(
+    "--skip",
+    multiple=True,
+    type=click.Choice(["families", "orthologs"]),
+    help="End without this step and those that need it. A later `allkin run` does them.",
+)
+
 
 @click.command()
 @input_options
@@ -30,6 +37,7 @@ from allkin.launch.options import WorkerOptions
     type=click.Path(path_type=Path),
     help="Start a new project from these clusters and representatives.",
 )
+@skip_option
 @with_worker_options
 @memory_option
 @settings_options
@@ -48,13 +56,15 @@ def run(
 @click.command()
 @project_argument
 @click.argument("genomes", metavar="GENOME...", nargs=-1, required=True)
+@skip_option
 @with_worker_options
 @memory_option
 def remove(
-    folder: Path, genomes: tuple[str, ...], worker_options: WorkerOptions, memory: int | None
+    folder: Path, genomes: tuple[str, ...], worker_options: WorkerOptions, **options: Any
 ) -> None:
     """Take genomes out of a project.
 
-    Every other protein keeps its pairs. Earlier releases still hold the genomes.
+    Every other protein keeps its pairs. Earlier releases hold the genomes until
+    `allkin compact` gives them up.
     """
-    click.echo(allkin.remove(folder, genomes, memory=memory, **vars(worker_options)))
+    click.echo(allkin.remove(folder, genomes, **vars(worker_options), **options))

@@ -5,6 +5,7 @@ import itertools
 import json
 import random
 import time
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 
 from allkin.align.pairs import PAIR
 from allkin.core.errors import AllkinError
-from allkin.store import lock, pair_index, pair_table, protein_pairs, tables
+from allkin.store import lock, pair_table, protein_pairs, segments, tables
 from allkin.store.genome import Genome
 from allkin.store.memberships import all_cluster_rows
 from allkin.store.project import MEMBER, Project
@@ -26,7 +27,9 @@ LETTERS = [b"MK" + bytes(three) for three in itertools.product(b"ACD", repeat=3)
 @pytest.fixture(autouse=True)
 def tiny_chunks(monkeypatch):
     monkeypatch.setattr(tables, "SCAN_ROWS", 17)
-    monkeypatch.setattr(pair_index, "BLOCK_ROWS", 32)
+    monkeypatch.setattr(segments, "PAGE_ROWS", 8)
+    monkeypatch.setattr(segments, "INDEX_PAGE_ROWS", 8)
+    monkeypatch.setattr(segments, "CHUNK_PAGES", 3)
     monkeypatch.setattr(protein_pairs, "CHUNK_ROWS", 50)
     monkeypatch.setattr(pair_table, "BLOCK_ROWS", 64)
 
@@ -118,7 +121,6 @@ def test_homologs_are_found_from_either_side(tmp_path, history):
             homologs = protein_pairs.homologs(release, release.find_protein(*protein))
             expected = [row for row in every if row[0] == protein != row[1]]
             assert rows_of(release, [homologs]) == sorted(expected, key=lambda row: -row[2])
-    assert release.tables.rows["pair_index"] > 2 * pair_index.BLOCK_ROWS
 
 
 def test_table_has_the_same_bytes_at_any_memory_and_threads(tmp_path, history):
@@ -174,9 +176,7 @@ def test_genome_comes_back_as_it_was_given(tmp_path):
     with Project.open(tmp_path) as project:
         project.begin([given])
         release = project.commit()
-    assert vars(release.read_genome("é x")) == {
-        k: v for k, v in vars(given).items() if k != "checksum"
-    }
+    assert asdict(release.read_genome("é x")) == asdict(given)
     assert release.proteins()["sequence"].tolist() == [0, 0, 0, 1]
     assert [release.find_protein("é x", name) for name in given.ids] == [0, 1, 2, 3]
     assert release.find_proteins("z") == release.find_proteins("a\naz") == []
@@ -196,7 +196,7 @@ def test_sequences_are_shared_while_they_live(tmp_path):
         assert project.proteins()["sequence"].tolist() == [1, 2, 3, 1]
 
 
-def test_a_removed_representative_appears_in_no_cluster(tmp_path):
+def test_the_oldest_member_is_shown_for_a_removed_representative(tmp_path):
     x, y = LETTERS[:2]
     with Project.open(tmp_path) as project:
         project.begin([genome("a", [x]), genome("b", [y]), genome("c", [y])])
@@ -204,7 +204,7 @@ def test_a_removed_representative_appears_in_no_cluster(tmp_path):
         project.add_members(np.array(members, MEMBER))
         project.commit()
         rows = np.concatenate(list(all_cluster_rows(change(project, remove=["a"]), memory=1)))
-    assert rows.tolist() == [(0, 1, False), (0, 2, False), (1, 1, True), (1, 2, False)]
+    assert rows.tolist() == [(0, 1, True), (0, 2, False), (1, 1, True), (1, 2, False)]
 
 
 def test_only_checkpointed_work_survives_and_readers_see_none_of_it(tmp_path):
@@ -214,21 +214,19 @@ def test_only_checkpointed_work_survives_and_readers_see_none_of_it(tmp_path):
         change(project, [genome("a", LETTERS[:1])])
         project.begin([genome("b", LETTERS)])
         project.add_pairs(rows[:20])
-        project.checkpoint({"done": 20})
+        project.checkpoint({"mark": project.mark()})
         project.add_pairs(rows[30:])
-        assert project.pair_mark() == 21
+        assert project.draft.pair_count == 21
         assert [g.name for g in Release.open(tmp_path).genomes] == ["a"]
-    with (tmp_path / "store" / "pairs.bin").open("ab") as file:
-        file.write(b"half a row")
     with Project.open(tmp_path) as project:
-        assert project.state == {"done": 20}
+        mark = project.state["mark"]
         project.add_pairs(rows[20:])
         project.checkpoint({})
         scores = np.concatenate([chunk["score"] for chunk in project.scan_pairs(["score"])])
-        assert scores[1:].tolist() == list(range(40))
-        assert sum(map(len, project.scan_pairs(["score"], 21))) == 21
+        assert sorted(scores[1:]) == list(range(40))
+        assert sum(map(len, project.scan_pairs(["score"], mark))) == 21
         project.abandon()
-        assert change(project, [genome("c", LETTERS[1:2])]).tables.rows["pairs"] == 3
+        assert change(project, [genome("c", LETTERS[1:2])]).pair_count == 3
 
 
 def test_settings_come_from_the_project(tmp_path):
@@ -257,11 +255,12 @@ def test_somebody_elses_folder_is_left_alone(tmp_path):
 def test_damage_and_later_formats_are_named(tmp_path, history):
     with pytest.raises(AllkinError, match="has releases 1 to 5, not 6"):
         Release.open(tmp_path, 6)
-    (tmp_path / "store" / "pairs.bin").write_bytes(b"")
-    with pytest.raises(AllkinError, match=r"pairs\.bin is missing or cut short"):
-        Release.open(tmp_path)
-    (tmp_path / "project.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(AllkinError, match=r"has project format 2.*Upgrade allkin"):
+    segment = next(tmp_path.glob("store/data/pairs-*"))
+    segment.write_bytes(b"")
+    with pytest.raises(AllkinError, match=f"{segment.name} has the wrong size"):
+        list(Release.open(tmp_path).scan_pairs())
+    (tmp_path / "project.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(AllkinError, match=r"has project format 3.*Upgrade allkin"):
         Release.open(tmp_path)
 
 

@@ -1,0 +1,77 @@
+"""The results that are derived from a release, in the order in which they are made."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from allkin.core.errors import AllkinError
+from allkin.families.record import Previous
+from allkin.families.settings import FamilySettings
+from allkin.families.update import update_families
+from allkin.protocol.runner import Runner
+from allkin.store.derived import Derived
+from allkin.store.manifest import FAMILIES
+from allkin.store.release import Release
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """`derive(release, settings, *, runner, memory, scratch)` depends on nothing but its release,
+    its settings and `release.earlier(name)`.
+    """
+
+    name: str  # in the store
+    stage: str  # in progress, figures and --skip
+    derive: Callable[..., Derived]
+    settings: Callable[[dict[str, Any]], dict[str, Any]] = dict  # checks and completes a choice
+    needs: tuple[str, ...] = ()
+    lasting: bool = True  # or else only the newest release keeps it
+    optional: bool = False  # the user may skip it
+    methods: tuple[str, ...] | None = None  # those that it serves, if not all
+
+
+def _families(
+    release: Release, settings: dict[str, Any], *, runner: Runner, memory: int, scratch: Path
+) -> Derived:
+    return update_families(
+        release.proteins(),
+        release.lengths,
+        release.scan_pairs,
+        FamilySettings(**settings),
+        Previous.of(release),
+        threads=runner.slots,
+        memory=memory,
+        scratch=scratch,
+    ).derived(release)
+
+
+_ALL = (
+    Derivation(
+        FAMILIES,
+        "families",
+        _families,
+        lambda chosen: asdict(FamilySettings(**chosen)),
+        optional=True,
+    ),
+)
+DERIVATIONS = {derivation.name: derivation for derivation in _ALL}
+
+
+def with_dependents(names: Iterable[str]) -> list[str]:
+    """These and all that need them, in order."""
+    found = set(names)
+    for derivation in _ALL:
+        if found.intersection(derivation.needs):
+            found.add(derivation.name)
+    return [name for name in DERIVATIONS if name in found]
+
+
+def wanted_derivations(method: str, skip: Iterable[str]) -> list[str]:
+    """`skip` names stages."""
+    optional = {each.stage: each.name for each in _ALL if each.optional}
+    if unknown := sorted(set(skip) - optional.keys()):
+        raise AllkinError(f"skip is {unknown[0]!r}; choose from {', '.join(optional)}.")
+    skipped = with_dependents(optional[stage] for stage in skip)
+    serving = (each for each in _ALL if each.methods is None or method in each.methods)
+    return [each.name for each in serving if each.name not in skipped]
