@@ -156,7 +156,7 @@ def test_a_stop_at_every_sync_changes_nothing(tmp_path, files, monkeypatch, job)
 def test_full_disk_is_named_and_the_project_resumes(tmp_path, files):
     for out in (tmp_path / "full", tmp_path / "roomy"):
         allkin.run(files[0], out)
-    most = (tmp_path / "full" / "store" / "residues.bin").stat().st_size + 7
+    most = 1000  # bytes in a file
     full = command(
         *("run", *files, "-o", tmp_path / "full"),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most)),
