@@ -38,8 +38,8 @@ def genome_name(path: Path) -> str:
     return Path(os.path.abspath(path)).parent.name if name == NCBI_STEM else name  # noqa: PTH100
 
 
-def check_name(name: str, file: str = "genome name", line: int | None = None) -> None:
-    """Refuse a name that could not serve as a file name and as a cell of a table."""
+def name_problem(name: str) -> str | None:
+    """Why a name could not serve as a file name and as a cell of a table."""
     if not name.strip():
         problem = "is empty"
     elif UNPRINTABLE.search(name):
@@ -51,9 +51,13 @@ def check_name(name: str, file: str = "genome name", line: int | None = None) ->
     elif len(name.encode()) > MAX_NAME_BYTES:
         problem = f"is longer than {MAX_NAME_BYTES} bytes"
     else:
-        return
-    problem = f"the genome name {name[:MAX_NAME_BYTES]!r} {problem}"
-    raise InputError([Fault(file, problem, "Give the genome another name", line)])
+        return None
+    return f"the genome name {name[:MAX_NAME_BYTES]!r} {problem}"
+
+
+def check_name(name: str, file: str = "genome name") -> None:
+    if problem := name_problem(name):
+        raise InputError([Fault(file, problem, "Give the genome another name")])
 
 
 def restricted_names(names: Sequence[str], forbidden: str) -> list[str]:

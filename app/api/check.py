@@ -1,8 +1,10 @@
 """What a run would make of some input, without starting it."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from allkin.align.pairs import PairRule
 from allkin.api.estimate import Estimate, estimate_run
@@ -11,17 +13,25 @@ from allkin.core.arguments import AnyPath, listed
 from allkin.core.errors import AllkinError
 from allkin.core.wording import counted
 from allkin.formats.fasta import GAPS, ODD_LETTERS
-from allkin.formats.inputs.genomes import read_genomes
+from allkin.formats.inputs.genomes import by_reason, read_inputs
 from allkin.formats.limits import MAX_LENGTH
 from allkin.store.genome import Genome
 
 _EXCLUDED_SHOWN = 10
+_FILE_LIST: dict[str, Any] = {
+    "width": 100,
+    "initial_indent": "  ",
+    "subsequent_indent": "  ",
+    "break_long_words": False,
+    "break_on_hyphens": False,
+}
 
 
 @dataclass(frozen=True)
 class GenomeReport:
     name: str
     source: str
+    organism: str
     checksum: str
     proteins: int
     residues: int
@@ -40,17 +50,31 @@ class InputReport:
     sequences: int  # distinct ones
     shared_ids: int  # ids that several genomes have
     estimate: Estimate
+    skipped: dict[str, str]  # file or folder -> why it gave no genome
+    warnings: list[str]
 
     def __str__(self) -> str:
+        parts = (
+            self._table(),
+            self._counts(),
+            self._skipped(),
+            self._warnings(),
+            [str(self.estimate)],
+        )
+        return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+    def _table(self) -> list[str]:
         width = max(len("Genome"), *(len(genome.name) for genome in self.genomes))
         lines = [f"{'Genome':<{width}}  Proteins     Residues  Longest  Excluded  File"]
-        lines += [
+        return lines + [
             f"{genome.name:<{width}} {genome.proteins:9,} {genome.residues:12,} "
             f"{genome.longest:8,} {len(genome.excluded):9,}  {genome.source}"
+            + (f"  ({genome.organism})" if genome.organism else "")
             for genome in self.genomes
         ]
-        lines += [
-            "",
+
+    def _counts(self) -> list[str]:
+        lines = [
             f"{counted(len(self.genomes), 'genome')}, {counted(self.proteins, 'protein')}, "
             f"{counted(self.residues, 'residue')}, {counted(self.sequences, 'distinct sequence')}. "
             "No faults.",
@@ -72,21 +96,42 @@ class InputReport:
         lines += excluded[:_EXCLUDED_SHOWN]
         if rest := excluded[_EXCLUDED_SHOWN:]:
             lines.append(f"  and {len(rest):,} more excluded; --json lists all")
-        return "\n".join([*lines, "", str(self.estimate)])
+        return lines
+
+    def _skipped(self) -> list[str]:
+        lines = []
+        for reason, files in by_reason(self.skipped).items():
+            lines.append(f"Skipped: {reason}")
+            lines += textwrap.wrap(", ".join(files), **_FILE_LIST)
+        return lines
+
+    def _warnings(self) -> list[str]:
+        return [f"Warning: {warning}." for warning in self.warnings]
 
 
 def check(
     paths: AnyPath | Iterable[AnyPath],
     *,
     isoforms: AnyPath | Iterable[AnyPath] = (),
+    all_isoforms: bool = False,
+    call_genes: bool = False,
+    genetic_code: int | None = None,
     max_length: int = MAX_LENGTH,
     threads: int | None = None,
 ) -> InputReport:
-    """Read proteomes as `run` does, and estimate what a default run of them would need.
+    """Read genomes as `run` does, and estimate what a default run of them would need.
 
     Raises an InputError that lists every fault.
     """
-    genomes = read_genomes(listed(paths), isoforms=listed(isoforms), max_length=max_length)
+    inputs = read_inputs(
+        listed(paths),
+        isoforms=listed(isoforms),
+        all_isoforms=all_isoforms,
+        call_genes=call_genes,
+        genetic_code=genetic_code,
+        max_length=max_length,
+    )
+    genomes = inputs.genomes
     if not genomes:
         raise AllkinError("Name at least one proteome.")
     reports = [_describe(genome) for genome in genomes]
@@ -99,6 +144,8 @@ def check(
         len(copies),
         sum(count > 1 for count in ids.values()),
         estimate_run(copies, threads or default_threads()),
+        inputs.skipped,
+        inputs.warnings,
     )
 
 
@@ -107,6 +154,7 @@ def _describe(genome: Genome) -> GenomeReport:
     return GenomeReport(
         genome.name,
         genome.source,
+        genome.organism,
         genome.checksum,
         len(lengths),
         sum(lengths),

@@ -14,13 +14,16 @@ from allkin.cli.worker_options import threads_option
 
 @click.command()
 @input_options
+@click.option(
+    "--all-isoforms", is_flag=True, help="Keep every protein of a gene, and not only its longest."
+)
 @threads_option
 @json_option
 def check(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
-    """Check proteomes, and estimate what a run would need.
+    """Check genomes, and estimate what a run would need.
 
-    PATHS are FASTA files, folders of them or sample sheets. Every fault is listed. Nothing is
-    written.
+    PATHS are FASTA, GenBank, EMBL or GFF3 files, folders or archives of them, or sample sheets.
+    Every fault is listed. Nothing is written.
     """
     if not paths:
         raise click.UsageError("Name at least one proteome, folder or sample sheet.")

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Container
 from pathlib import Path
 
-from allkin.formats.faults import Fault, InputError
-from allkin.formats.inputs.sheets import Row, read_sheet
+from allkin.formats.faults import FileFaults
+from allkin.formats.inputs.sheets import MISSING, Row, parse_number, read_sheet
 from allkin.store.curation import CuratedCluster, Protein
 
 _TITLES = {
@@ -17,7 +17,11 @@ _TITLES = {
     "min_score": r"(min|minimum) score|score",
     "min_coverage": r"(min|minimum) coverage|coverage",
 }
-_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "": False}
+# With pandas' floats, R's letters, and Excel's words in the languages that most use it.
+_TRUE = "1 1.0 1,0 true t yes wahr vrai verdadero verdadeiro vero waar sant prawda истина"
+_FALSE = "0 0.0 0,0 false f no falsch faux falso onwaar falskt fałsz ложь"
+_FLAGS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+_FLAGS |= {mark.lower(): False for mark in MISSING}
 _THRESHOLDS = {
     "min_score": (math.inf, "Give a positive number such as 250.5"),
     "min_coverage": (1.0, "Give a share from 0 to 1, such as 0.8"),
@@ -31,19 +35,17 @@ def read_curated_clusters(path: Path, known: Container[Protein]) -> list[Curated
         by_cluster[row.cells["cluster"]].append(row)
     reader = _ClusterReader(path, known)
     clusters = [reader.cluster(name, rows) for name, rows in by_cluster.items()]
-    if reader.faults:
-        raise InputError(sorted(reader.faults, key=lambda fault: fault.line or 0))
+    reader.faults.check()
     return clusters
 
 
 class _ClusterReader:
     def __init__(self, path: Path, known: Container[Protein]) -> None:
-        self.path = path
         self.known = known
-        self.faults: list[Fault] = []
+        self.faults = FileFaults(str(path))
 
     def refuse(self, row: Row, problem: str, remedy: str) -> None:
-        self.faults.append(Fault(str(self.path), problem, remedy, row.line, row.cells["protein"]))
+        self.faults.add(problem, remedy, row.line, row.cells["protein"])
 
     def cluster(self, name: str, rows: list[Row]) -> CuratedCluster:
         represents: dict[Protein, bool] = {}
@@ -74,9 +76,9 @@ class _ClusterReader:
         """The cluster's one value, which any of its rows may give."""
         ceiling, remedy = _THRESHOLDS[column]
         threshold = None
-        for row in (row for row in rows if row.cells[column]):
+        for row in (row for row in rows if row.cells[column] not in MISSING):
             try:
-                value = float(row.cells[column])
+                value = parse_number(row.cells[column])
             except ValueError:
                 value = math.nan
             if not (math.isfinite(value) and 0 <= value <= ceiling):

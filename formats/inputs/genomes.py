@@ -1,136 +1,309 @@
-"""From the paths that the user gives to checked genomes."""
+"""From the paths that the user gives to checked genomes: the one reader of all commands."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
-from os import PathLike
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import structlog
 
-from allkin.formats.fasta import GAPS, read_genome
-from allkin.formats.faults import Fault, InputError, gathering
-from allkin.formats.inputs.isoforms import SPLICE_SUFFIX, keep_longest_isoforms
-from allkin.formats.inputs.sheets import read_sheet
-from allkin.formats.limits import MAX_LENGTH
-from allkin.formats.names import (
-    NCBI_STEM,
-    PROTEOME_SUFFIXES,
-    check_name,
-    genome_name,
-    is_proteome,
-    stem,
-    uncompressed,
-)
+from allkin.core.arguments import AnyPath
+from allkin.formats.fasta import PLACEHOLDER, Nucleotides
+from allkin.formats.faults import Fault, FileFaults, InputError, gathering, some
+from allkin.formats.inputs.archives import open_archive
+from allkin.formats.inputs.assemblies import Source
+from allkin.formats.inputs.copies import describe_copies
+from allkin.formats.inputs.files import Content, File, Folder
+from allkin.formats.inputs.isoforms import Genes, GeneTables, keep_longest, read_splice
+from allkin.formats.inputs.layouts import is_common_name
+from allkin.formats.inputs.ncbi import assembly_number, read_organisms, twins
+from allkin.formats.inputs.options import ReadOptions
+from allkin.formats.inputs.readers import Inputs, NoGenome, read_assembly
+from allkin.formats.inputs.sample_sheets import Sample, is_sample_sheet, read_sample_sheet
+from allkin.formats.inputs.sources import NO_PROTEINS, NamedFiles, Sources, same_name, search_folder
+from allkin.formats.names import check_name
 from allkin.store.genome import Genome
 
 log = structlog.get_logger()
 
-_SHEET_SUFFIXES = (".csv", ".tsv")
-_SHEET_TITLES = {
-    "name": r"(genome|sample|species)( name| id)?|id",
-    "path": r"(file|fasta|proteome)( ?(file|name|path))?",
-}
-# Where an unpacked NCBI Datasets archive has its assemblies, seen from each of its levels.
-_NCBI_ASSEMBLIES = ("*", "data/*", "ncbi_dataset/data/*")
+_FILES_LOGGED = 30  # for each reason to skip them
 
 
-@dataclass(frozen=True)
-class _Source:
-    name: str
-    path: Path
+def read_genomes(paths: Iterable[AnyPath], **options: Any) -> list[Genome]:
+    """The genomes of `read_inputs`. The rest goes to the log."""
+    inputs = read_inputs(paths, **options)
+    for reason, files in by_reason(inputs.skipped).items():
+        log.info(f"skipped: {reason}", files=some(files, _FILES_LOGGED))
+    for warning in inputs.warnings:
+        log.warning(warning)
+    return inputs.genomes
 
 
-def read_genomes(
-    paths: Iterable[str | PathLike[str]],
+def read_inputs(
+    paths: Iterable[AnyPath],
     *,
-    isoforms: Iterable[str | PathLike[str]] = (),
-    max_length: int = MAX_LENGTH,
-) -> list[Genome]:
-    """The genomes in files, folders and sample sheets, by name.
+    isoforms: Iterable[AnyPath] = (),
+    stored: Mapping[str, str] | None = None,
+    replace: bool = False,
+    **options: Any,
+) -> Inputs:
+    """The genomes in files, folders, archives and sample sheets, by name.
 
-    Raises one InputError that lists the faults of all files.
+    `options` are those of ReadOptions. `stored` has the checksums of a project's genomes: a file
+    that gave one of them gives it again, under its name and, unless it is to `replace` it, with
+    its proteins. Raises one InputError that lists the faults of all files.
     """
-    faults: list[Fault] = []
-    sources: list[_Source] = []
-    tables = [Path(table) for table in isoforms]
-    for path in map(Path, paths):
-        with gathering(faults):
-            if path.is_dir():
-                proteomes, splice_files = _list_folder(path)
-                sources += [_Source(genome_name(file), file) for file in proteomes]
-                tables += splice_files
-            elif uncompressed(path).suffix.lower() in _SHEET_SUFFIXES:
-                sources += _read_sample_sheet(path, faults)
-            else:
-                sources.append(_Source(genome_name(path), path))
+    given, tables = list(map(Path, paths)), [File.on_disk(Path(table)) for table in isoforms]
+    reader = _Reader(ReadOptions(**options))
+    inputs = reader.read_paths(given, tables)
+    if stored:
+        inputs.genomes = reader.with_stored_names(inputs.genomes, stored)
+        changed = [g for g in inputs.genomes if stored.get(g.name, g.checksum) != g.checksum]
+        if (
+            not replace
+            and reader.options.all_isoforms
+            and any(_was_literal(g, tables) for g in changed)
+        ):
+            with suppress(InputError):
+                literal = _Reader(reader.options, literal=True).read_paths(given, tables).genomes
+                known = {g.name: g for g in literal if stored.get(g.name) == g.checksum}
+                inputs.genomes = [known.get(genome.name, genome) for genome in inputs.genomes]
+    inputs.warnings += describe_copies(inputs.genomes)
+    return inputs
 
-    genomes = []
-    for source in _distinct(sources, faults):
-        with gathering(faults):
-            genomes.append(read_genome(source.path, source.name, max_length=max_length))
-    if faults:
-        raise InputError(faults)
-    for genome in genomes:
-        if GAPS in genome.notes:
-            log.warning("removed '-'; coordinates are ungapped", file=genome.source)
-    return keep_longest_isoforms(genomes, tables) if tables else genomes
+
+def read_source(source: Source, options: ReadOptions) -> Inputs:
+    """The genomes of one of the sources that `find_sources` gives."""
+    reader = _Reader(options)
+    reader.read(source)
+    return reader.finish([])
+
+
+def by_reason(skipped: Mapping[str, str]) -> dict[str, list[str]]:
+    files = defaultdict(list)
+    for file, reason in sorted(skipped.items()):
+        files[reason].append(file)
+    return files
+
+
+def _was_literal(genome: Genome, tables: list[File]) -> bool:
+    return bool(tables) or any(why.startswith(PLACEHOLDER) for why in genome.excluded.values())
+
+
+class _Reader:
+    """Gathers genomes and faults. A `literal` one takes placeholders for peptides, and matches only
+    equal ids, which is how the genomes in projects of format 1 were read.
+    """
+
+    def __init__(self, options: ReadOptions, *, literal: bool = False) -> None:
+        self.options = options
+        self._literal = literal
+        self._inputs = Inputs()
+        self._faults: list[InputError] = []
+        self._splices: dict[Genome, Genes] = {}
+        self._sources: dict[str, Source] = {}  # by the label of the genome
+        self._packed: set[Genome] = set()
+        self._unannotated: list[str] = []  # files and assemblies that had no proteins to give
+        self._reported: dict[str, str] = {}  # an assembly in one of NCBI's reports -> its folder
+
+    def read_paths(self, paths: list[Path], tables: list[File]) -> Inputs:
+        found, finder = Sources(), NamedFiles()
+        files, from_sheets = [], []
+        for path in paths:
+            with gathering(found.faults):
+                if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
+                    found.extend(self._search(Folder.on_disk(path)))
+                elif is_sample_sheet(File.on_disk(path)):
+                    from_sheets += self._read_sheet(path, finder, found)
+                else:
+                    files.append(path)
+        found.sources += finder.sources(files)
+        found.name_after_folders([s for s in found.sources if is_common_name(s.name)])
+        found.skip_twins()
+        found.sources += from_sheets
+        self._read_all(found)
+        return self.finish(tables)
+
+    def _search(self, folder: Folder, *, whole: bool = False) -> Sources:
+        """Refuses a folder that has nothing to read."""
+        found = search_folder(folder, whole=whole)
+        bare = [source for source in found.sources if source.content is Content.NUCLEOTIDES]
+        if len(bare) < len(found.sources) or (bare and self.options.call_genes):
+            return found
+        if bare:
+            problem = (
+                f"it has only nucleotides, not amino acids ({some([s.name for s in bare], 3)})"
+            )
+            remedy = "Give proteins or annotation too, or add --call-genes for prokaryotes"
+        else:
+            problem = f"no proteomes in this {'archive' if whole else 'folder'}"
+            remedy = "Name the files, or end their names in .faa, .fasta, .gbk, .embl or .gff"
+            if found.reports:
+                remedy = "Download it with --include protein, or run `datasets rehydrate`"
+        raise NoGenome([Fault(folder.label, problem, remedy)])
+
+    def _read_sheet(self, sheet: Path, finder: NamedFiles, found: Sources) -> list[Source]:
+        faults, sources = FileFaults(str(sheet)), []
+        for sample in read_sample_sheet(sheet, faults):
+            with gathering(found.faults):
+                sources += self._sources_of(sample, finder, found, faults)
+        with gathering(found.faults):
+            faults.check()
+        return sources
+
+    def _sources_of(
+        self, sample: Sample, finder: NamedFiles, found: Sources, faults: FileFaults
+    ) -> list[Source]:
+        if sample.path.is_dir():
+            inner = self._search(Folder.on_disk(sample.path))
+            inner.skip_twins()
+            found.extend(replace(inner, sources=[]))
+        else:
+            inner = Sources(finder.sources([sample.path]))
+        if sample.name is None:
+            return inner.sources
+        if len(inner.sources) > 1:
+            problem = f"{sample.path} holds {len(inner.sources)} genomes"
+            faults.add(problem, "Give each genome a row of its own", sample.line)
+            return []
+        return [replace(s, name=sample.name, required=True, listed=True) for s in inner.sources]
+
+    def _read_all(self, found: Sources) -> None:
+        found.skip_assemblies(self.options)
+        found.make_distinct()
+        self._faults += [InputError([fault]) for fault in found.faults]
+        self._inputs.skipped |= found.skipped
+        self._unannotated += [file for file, why in found.skipped.items() if why == NO_PROTEINS]
+        for source in found.sources:
+            self.read(source)
+        for report in found.reports:
+            try:
+                folder = report.label.removesuffix(report.name)
+                self._reported |= {name: folder + name for name in read_organisms(report)}
+            except InputError as error:
+                self._faults.append(error)
+
+    def read(self, source: Source) -> None:
+        try:
+            if source.content is Content.ARCHIVE:
+                self._read_archive(source)
+                return
+            check_name(source.name, source.label)
+            inputs = read_assembly(source, self.options, keep_placeholders=self._literal)
+            if source.splice:
+                (genome,) = inputs.genomes
+                self._splices[genome] = read_splice(source.splice, genome, self.options)
+            self._inputs.extend(inputs)
+            self._sources[source.label] = source
+        except InputError as error:
+            if source.required or not isinstance(error, NoGenome | Nucleotides):
+                self._faults.append(error)
+                return
+            fault = error.faults[0]
+            self._inputs.skipped |= source.unused | {
+                source.label: f"{fault.problem}. {fault.remedy}"
+            }
+            if source.content is not Content.ARCHIVE:
+                self._unannotated.append(source.label)
+
+    def _read_archive(self, source: Source) -> None:
+        genomes, before = self._inputs.genomes, len(self._inputs.genomes)
+        with open_archive(source.main.file, self.options.max_bytes) as folder:
+            found = self._search(folder, whole=True)
+            found.skip_twins()
+            self._read_all(found)
+        if source.listed and len(genomes) > before + 1:
+            problem = f"it holds {len(genomes) - before} genomes, but has one name in the sheet"
+            raise InputError([Fault(source.label, problem, "Give it outside the sheet")])
+        if source.listed:
+            genomes[before:] = [replace(genome, name=source.name) for genome in genomes[before:]]
+        else:
+            self._packed.update(genomes[before:])
+
+    def finish(self, tables: list[File]) -> Inputs:
+        inputs = self._inputs
+        self._settle_archives()
+        if not (inputs.genomes or self._faults):
+            for reason, files in by_reason(
+                {f: inputs.skipped[f] for f in self._unannotated} or inputs.skipped
+            ).items():
+                problem, _, remedy = reason.partition(". ")
+                self._faults.append(
+                    NoGenome([Fault(some(files, 3), problem, remedy or "Give a genome")])
+                )
+        if self._faults:
+            kinds = {type(error) for error in self._faults}
+            faults = dict.fromkeys(fault for error in self._faults for fault in error.faults)
+            raise (kinds.pop() if len(kinds) == 1 else InputError)(faults)
+
+        self._name_the_missing()
+        listed = GeneTables(inputs.genomes, self.options, exact=self._literal)
+        for genome in inputs.genomes:
+            listed.genes[genome.name] |= self._splices.get(genome, {})
+        listed.read(tables)
+        inputs.warnings += listed.warnings
+        inputs.genomes = [
+            keep_longest(genome, listed.genes[genome.name], all_isoforms=self.options.all_isoforms)
+            for genome in sorted(inputs.genomes, key=lambda genome: genome.name)
+        ]
+        # A file that a folder's rules skip may be named too.
+        for genome in inputs.genomes:
+            inputs.skipped.pop(genome.source, None)
+        return inputs
+
+    def _settle_archives(self) -> None:
+        """An archive may lie beside its own files, or hold the twin of an assembly elsewhere."""
+        genomes, reasons = self._inputs.genomes, dict[Genome, str]()
+        if not self._packed:
+            return
+        by_name: dict[str, Genome] = {}
+        for genome in sorted(genomes, key=self._packed.__contains__):
+            first = by_name.setdefault(genome.name, genome)
+            if first is genome or genome not in self._packed:
+                continue
+            if first not in self._packed or first.checksum == genome.checksum:
+                reasons[genome] = "a genome of its name is read from outside this archive"
+            else:
+                self._faults.append(
+                    InputError([same_name(genome.name, first.source, genome.source)])
+                )
+        names = {g: g.name for g in by_name.values() if not self._sources[g.source].listed}
+        reasons |= twins(names, dict.fromkeys(names, True))
+        self._inputs.skipped |= {genome.source: reason for genome, reason in reasons.items()}
+        self._inputs.genomes = [genome for genome in genomes if genome not in reasons]
+
+    def _name_the_missing(self) -> None:
+        inputs = self._inputs
+        read = {assembly_number(genome.name) for genome in inputs.genomes}
+        seen = "\n".join([*self._unannotated, *self._sources])
+        for name, folder in self._reported.items():
+            if assembly_number(name) not in read and name not in seen:
+                inputs.skipped[folder] = "an assembly of NCBI's report that has no proteins here"
+                self._unannotated.append(folder)
+        if self._unannotated:
+            inputs.warnings.append(
+                f"no proteins, and so no genome, in {some(self._unannotated, 100)}"
+            )
+
+    def with_stored_names(self, genomes: list[Genome], stored: Mapping[str, str]) -> list[Genome]:
+        """A project may know a genome by its file's name, where it now gets its folder's."""
+        taken = {genome.name for genome in genomes}
+        renamed = []
+        for genome in genomes:
+            source = self._sources[genome.source]
+            name = source.main.stem
+            settled = source.listed or genome.name in stored or name in taken
+            if not settled and name in stored and stored[name] == genome.checksum:
+                taken.add(name)
+                genome = replace(genome, name=name)
+            renamed.append(genome)
+        return sorted(renamed, key=lambda genome: genome.name)
 
 
 def ncbi_proteomes(folder: Path) -> list[Path]:
-    """Those in folders of their own, as NCBI Datasets lays them out."""
-    return sorted(
-        file
-        for pattern in _NCBI_ASSEMBLIES
-        for file in folder.glob(f"{pattern}/{NCBI_STEM}.*")
-        if is_proteome(file) and stem(file) == NCBI_STEM and not file.parent.name.startswith(".")
-    )
-
-
-def _list_folder(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The proteomes in a folder, and the splice files that go with them."""
-    try:
-        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
-    except PermissionError as error:
-        raise InputError(
-            [Fault(str(folder), "cannot be listed", "Check its permissions")]
-        ) from error
-    assemblies = ncbi_proteomes(folder)
-    proteomes = [entry for entry in entries if is_proteome(entry) and not entry.is_dir()]
-    splice_names = {genome_name(file) + SPLICE_SUFFIX for file in proteomes}
-    splice_files = [entry for entry in entries if entry.name in splice_names]
-
-    used = {file.relative_to(folder).parts[0] for file in (*proteomes, *splice_files, *assemblies)}
-    if skipped := [entry.name for entry in entries if entry.name not in used]:
-        log.info("skipped what is not a proteome", folder=str(folder), files=", ".join(skipped))
-    if not used:
-        remedy = f"Name the files, or end their names in {', '.join(PROTEOME_SUFFIXES)}"
-        raise InputError([Fault(str(folder), "no proteomes in this folder", remedy)])
-    return proteomes + assemblies, splice_files
-
-
-def _read_sample_sheet(sheet: Path, faults: list[Fault]) -> list[_Source]:
-    """The rows that are sound. Relative paths start at the sheet's folder."""
-    sources = []
-    for row in read_sheet(sheet, _SHEET_TITLES, required=("name", "path")):
-        with gathering(faults):
-            check_name(row.cells["name"], str(sheet), row.line)
-            path = sheet.parent / os.path.expanduser(row.cells["path"])  # noqa: PTH111
-            if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an overlong name)
-                sources.append(_Source(row.cells["name"], path))
-            else:
-                problem = f"there is no file {row.cells['path']!r}"
-                remedy = "Give a name and a path, either absolute or from the sheet's folder"
-                faults.append(Fault(str(sheet), problem, remedy, row.line))
-    return sources
-
-
-def _distinct(sources: list[_Source], faults: list[Fault]) -> list[_Source]:
-    """One source for each name, by name. Naming the same file twice does no harm."""
-    by_name: dict[str, _Source] = {}
-    for source in sorted(sources, key=lambda source: (source.name, source.path)):
-        first = by_name.setdefault(source.name, source)
-        if first is not source and first.path.resolve() != source.path.resolve():
-            problem = f"gives the genome name {source.name!r}, as {first.path} does"
-            faults.append(Fault(str(source.path), problem, "Rename one, or leave one out"))
-    return list(by_name.values())
+    """`find_sources` takes its place."""
+    sources = search_folder(Folder.on_disk(folder)).sources
+    return [s.main.file.path for s in sources if s.main.stem == "protein"]

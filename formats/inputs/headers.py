@@ -49,8 +49,8 @@ def annotate(
     """All ANNOTATION_COLUMNS of some proteins: what `annotation` has, or else the header."""
     rows = list(map(_read_header, ids, descriptions))
     columns = {name: [row[k] for row in rows] for k, name in enumerate(ANNOTATION_COLUMNS)}
-    for name, stated in annotation.items():
-        columns[name] = [a or b for a, b in zip(stated, columns[name], strict=True)]
+    for name in columns.keys() & annotation.keys():
+        columns[name] = [a or b for a, b in zip(annotation[name], columns[name], strict=True)]
     return columns
 
 

@@ -100,7 +100,8 @@ def test_simple_proteins_are_not_nucleotides(read, letters):
 def test_nucleotides_are_refused_without_the_faults_that_follow(refusal, bases):
     chromosome = "".join(random.Random(1).choices(bases, k=2000))
     assert refusal(f">c\n{chromosome}\n".encode(), max_length=100) == (
-        "g.faa: these are nucleotides, not amino acids. Give the genome's translated proteins."
+        "g.faa: these are nucleotides, not amino acids. "
+        "Give the proteins or the annotation, or add --call-genes for a prokaryote."
     )
 
 
@@ -115,7 +116,6 @@ def test_nucleotides_are_refused_without_the_faults_that_follow(refusal, bases):
         (CLEAN.replace(b"HH", "HßH".encode()), "line 3, protein p1: 'ß' in the sequence"),
         (CLEAN.rstrip() + CLEAN, "line 5, protein p2: '>' in the middle of a sequence line"),
         (CLEAN.replace(b"p2", b"p\xe9"), "line 4, protein p?: the id has a control character"),
-        (b"LOCUS       NC_000908\n", "line 1: this is a GenBank file"),
         (b"@read\nACGT\n+\n>III\n", "line 1: this looks like FASTQ"),
         (b"\n<!DOCTYPE html>\n", "line 2: this is HTML"),
         (b"my proteins\n" + CLEAN, "line 1: text before the first '>' header ('my proteins')"),

@@ -37,7 +37,8 @@ def test_a_folder_gives_its_proteomes_and_names_what_it_skips(tmp_path, write):
         write(name, "junk")
     with capture_logs() as logs:
         assert names(tmp_path) == ["B", "E. coli K-12", "a", "d", "e", "çé.1"]
-    assert [entry["files"] for entry in logs] == ["notes.txt, old"]
+    skipped = [entry["files"] for entry in logs if "files" in entry]
+    assert skipped == [str(tmp_path / "notes.txt"), str(tmp_path / "old")]
 
 
 def test_a_named_file_is_read_whatever_its_name_and_only_once(tmp_path, write):
