@@ -43,6 +43,12 @@ class StoredGenome:
     def proteins(self) -> slice:
         return slice(self.first_protein, self.first_protein + self.protein_count)
 
+    def erased(self) -> StoredGenome:
+        """With nothing but its place among the proteins."""
+        return StoredGenome(
+            self.id, "", "", "", self.first_protein, self.protein_count, 0, 0, {}, []
+        )
+
 
 @dataclass(frozen=True)
 class Details:

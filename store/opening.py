@@ -12,7 +12,7 @@ from allkin.store import lock
 from allkin.store.contents import Contents
 from allkin.store.damage import MISSING, WRONG_SIZE, Damaged
 from allkin.store.layout import Layout
-from allkin.store.manifest import Manifest
+from allkin.store.manifest import Manifest, StoredFile
 from allkin.store.migration import migrate, remove_old_files
 from allkin.store.settings import FIRST_PASS_SHARE, Settings
 from allkin.store.writer import Writer
@@ -69,10 +69,14 @@ def prepare(layout: Layout, options: dict[str, Any]) -> tuple[Settings, Writer, 
         writer.save(contents, Manifest())
         sync(layout.root)
     for file in contents.data_files():
-        path = layout.data / file.name
-        if not path.exists() or path.stat().st_size != file.size:
-            raise Damaged(path, WRONG_SIZE if path.exists() else MISSING)
+        check_size(layout, file)
     return settings, writer, contents
+
+
+def check_size(layout: Layout, file: StoredFile) -> None:
+    path = layout.data / file.name
+    if not path.exists() or path.stat().st_size != file.size:
+        raise Damaged(path, WRONG_SIZE if path.exists() else MISSING)
 
 
 def tidy(writer: Writer, contents: Contents, newest: Manifest) -> None:

@@ -71,7 +71,7 @@ class Project:
         self._snapshot = Snapshot(layout, contents)
         self._tables = TableWriter(self.writer, {})
         self.release = self.draft = self._view(newest)
-        self._adopt(contents, newest)
+        self._adopt(contents, None)
         self.rewind()
         self.scoring = self.release.scoring
 
@@ -95,17 +95,16 @@ class Project:
         self._snapshot.hold(manifest)
         return Release(self.layout, self.settings, manifest, self._snapshot)
 
-    def _adopt(self, contents: Contents, newest: Manifest) -> None:
+    def _adopt(self, contents: Contents, newest: Manifest | None) -> None:
         self._snapshot = Snapshot(self.layout, contents, self._snapshot)
-        if newest != self.release.manifest:
+        if newest:
             self.release = self._view(newest).sharing(self.release)
         change = contents.change
         self.draft = self._view(change.manifest).sharing(self.draft) if change else self.release
 
     def save(self, contents: Contents, newest: Manifest | None = None) -> None:
         """Put these contents in force. `newest` is their newest release, if that has changed."""
-        newest = newest or self.release.manifest
-        self.writer.save(contents, newest)
+        self.writer.save(contents, newest or self.release.manifest)
         self._adopt(contents, newest)
 
     # The start of a change
