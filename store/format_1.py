@@ -22,7 +22,7 @@ from allkin.store.contents import Contents
 from allkin.store.curation import CuratedCluster, decode_curation
 from allkin.store.damage import MISSING, WRONG_SIZE, Damaged, read_stored
 from allkin.store.derived import Derived
-from allkin.store.history import format_1_manifest
+from allkin.store.history import format_1_manifest, open_change
 from allkin.store.layout import Layout
 from allkin.store.manifest import Manifest
 from allkin.store.pairs import StoredPairs, filled, sets_of
@@ -57,6 +57,8 @@ class Format1Tables(Tables):
         if path.stat().st_size < self.rows[name] * dtype.itemsize:
             raise Damaged(path, WRONG_SIZE)
         return np.fromfile(path, dtype, count, offset=start * dtype.itemsize)
+
+    map = read  # transitional
 
 
 class _Catalogue(Catalogue):
@@ -110,6 +112,9 @@ class Format1Snapshot(Snapshot):
 
     def manifest(self, number: int) -> Manifest:
         return format_1_manifest(self.layout, number)
+
+    def change(self) -> Manifest | None:
+        return open_change(self.layout)
 
     def hold(self, manifest: Manifest) -> bool:
         return True

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property, partial
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 
@@ -79,6 +80,15 @@ class Release:
     @classmethod
     def open(cls, folder: str | PathLike[str], number: int | None = None) -> Release:
         """The newest release, unless a number is given or a writer is still deriving from it."""
+        return cls._open(folder, partial(_manifest_to_read, number=number))
+
+    @classmethod
+    def open_draft(cls, folder: str | PathLike[str]) -> Release:
+        """The project as its open change leaves it, or else its newest release, or release 0."""
+        return cls._open(folder, _draft_manifest)
+
+    @classmethod
+    def _open(cls, folder: str | PathLike[str], choose: Callable[[Snapshot], Manifest]) -> Release:
         layout = Layout(Path(folder))
         settings = Settings.from_options(layout.stored_options())
         while True:  # again if a writer has replaced files meanwhile
@@ -87,7 +97,7 @@ class Release:
                 Format1Snapshot(layout) if is_old else Snapshot(layout, layout.read_contents())
             )
             try:
-                manifest = _manifest_to_read(snapshot, number)
+                manifest = choose(snapshot)
             except Damaged:
                 if snapshot.is_current():
                     raise
@@ -166,7 +176,7 @@ class Release:
         return Genome(
             name,
             self.protein_names(proteins),
-            self._letters(proteins, details.odd_letters),
+            self.letters_of(proteins),
             details.descriptions,
             genome.source,
             details.excluded,
@@ -231,16 +241,20 @@ class Release:
         return self.all_genomes[self.protein_table["genome"][protein]]
 
     def protein_letters(self, protein: int) -> bytes:
-        odd = self.catalogue.exceptions(self.genome_of(protein)).odd_letters
-        return self._letters(np.array([protein]), odd)[0]
+        return self.letters_of([protein])[0]
 
-    def _letters(self, proteins: NDArray[np.int64], odd: dict[str, str]) -> list[bytes]:
-        sequences = self.sequences_of(self.protein_table["sequence"][proteins])
-        text, offsets = spell(sequences.residues), sequences.offsets.tolist()
-        return [
-            odd[name].encode() if name in odd else text[offsets[k] : offsets[k + 1]]
-            for k, name in enumerate(self.protein_names(proteins))
-        ]
+    def letters_of(self, proteins: ArrayLike) -> list[bytes]:
+        """As they were given: a letter that is stored as X comes back."""
+        ids = np.asarray(proteins, np.int64)
+        sequences = self.sequences_of(self.protein_table["sequence"][ids])
+        text = spell(sequences.residues)
+        letters = [text[start:stop] for start, stop in pairwise(sequences.offsets.tolist())]
+        odd_letters = cache(lambda k: self.catalogue.exceptions(self.all_genomes[k]).odd_letters)
+        places = [place for place, each in enumerate(letters) if b"X" in each]
+        for place, name in zip(places, self.protein_names(ids[places]), strict=True):
+            if odd := odd_letters(self.protein_table["genome"][ids[place]]).get(name):
+                letters[place] = odd.encode()
+        return letters
 
     def annotation(self, protein: int) -> dict[str, str]:
         """Its description, and the columns that its genome's file stated."""
@@ -393,6 +407,11 @@ class Release:
     def family_changes(self) -> NDArray[np.void]:
         """FAMILY_CHANGE rows of this release and all before it."""
         return self.derived(FAMILIES).read("changes")
+
+
+def _draft_manifest(snapshot: Snapshot) -> Manifest:
+    numbers = snapshot.numbers
+    return snapshot.change() or (snapshot.manifest(numbers[-1]) if numbers else Manifest())
 
 
 def _manifest_to_read(snapshot: Snapshot, number: int | None) -> Manifest:

@@ -38,6 +38,9 @@ class Snapshot:
     def manifest(self, number: int) -> Manifest:
         return read_manifest(self.layout, self.contents.releases[self.numbers.index(number)])
 
+    def change(self) -> Manifest | None:
+        return self.contents.change.manifest if self.contents.change else None
+
     def file(self, stored: StoredFile) -> ArrayFile:
         if stored.name not in self._files:
             path = self.layout.data / stored.name

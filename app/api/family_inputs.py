@@ -60,7 +60,7 @@ class Source:
     def genomes(self) -> list[Genome]:
         if self.release:
             return [self.release.read_genome(genome.name) for genome in self.release.genomes]
-        return read_genomes(self.proteomes) if self.proteomes else []
+        return read_genomes(self.proteomes, all_isoforms=True) if self.proteomes else []
 
     def settings(self, **choices: Any) -> FamilySettings:
         """What is left out, or None, comes from the project."""

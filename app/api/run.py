@@ -30,6 +30,8 @@ def run(
     clusters: AnyPath | None = None,
     isoforms: AnyPath | Iterable[AnyPath] = (),
     max_length: int = MAX_LENGTH,
+    call_genes: bool = False,
+    genetic_code: int | None = None,
     skip: str | Iterable[str] = (),
     memory: int | None = None,
     **options: Any,
@@ -47,7 +49,15 @@ def run(
     paths = listed(paths)
     if not paths and not Layout(Path(output)).exists():
         raise nothing
-    genomes = read_genomes(paths, isoforms=listed(isoforms), max_length=max_length) if paths else []
+    reading: dict[str, Any] = {
+        "max_length": max_length,
+        "call_genes": call_genes,
+        "genetic_code": genetic_code,
+    }
+    reading |= _as_stored(output, options.get("all_isoforms"))
+    genomes = []
+    if paths:
+        genomes = read_genomes(paths, isoforms=listed(isoforms), replace=replace, **reading)
     log.info("Read", genomes=len(genomes), proteins=sum(len(genome.ids) for genome in genomes))
     curated = None
     if clusters is not None:
@@ -65,6 +75,17 @@ def run(
             raise nothing
         pipeline.update_results()
         return Results(output)
+
+
+def _as_stored(output: AnyPath, all_isoforms: bool | None) -> dict[str, Any]:
+    """The options under which the project's own files give the genomes that it has."""
+    if not Layout(Path(output)).exists():
+        return {"all_isoforms": bool(all_isoforms)}
+    draft = Release.open_draft(output)
+    return {
+        "all_isoforms": draft.settings.all_isoforms if all_isoforms is None else all_isoforms,
+        "stored": {genome.name: genome.checksum for genome in draft.genomes},
+    }
 
 
 def remove(

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from allkin.align.pairs import PAIR
 from allkin.core.errors import AllkinError
-from allkin.store import lock, pair_table, protein_pairs, segments, tables
+from allkin.protocol.runner import ThreadRunner
+from allkin.store import lock, pair_table, protein_pairs, segments, tables, text_tables
 from allkin.store.genome import Genome
 from allkin.store.memberships import all_cluster_rows
 from allkin.store.project import MEMBER, Project
@@ -31,7 +32,7 @@ def tiny_chunks(monkeypatch):
     monkeypatch.setattr(segments, "INDEX_PAGE_ROWS", 8)
     monkeypatch.setattr(segments, "CHUNK_PAGES", 3)
     monkeypatch.setattr(protein_pairs, "CHUNK_ROWS", 50)
-    monkeypatch.setattr(pair_table, "BLOCK_ROWS", 64)
+    monkeypatch.setattr(text_tables, "BLOCK_CELLS", 800)
 
 
 def genome(name, letters, ids=None):
@@ -127,7 +128,8 @@ def test_table_has_the_same_bytes_at_any_memory_and_threads(tmp_path, history):
     release, path, written = Release.open(tmp_path), tmp_path / "pairs.tsv.gz", set()
     for memory, threads in ((1 << 30, 1), (20_000, 3)):
         chunks = protein_pairs.protein_pairs(release, memory=memory)
-        pair_table.write_pairs(release, chunks, path, threads)
+        with ThreadRunner(threads) as runner:
+            pair_table.write_pairs(release, chunks, path, runner)
         written.add(path.read_bytes())
     [data] = written
     header, *lines = gzip.decompress(data).decode().splitlines()
