@@ -22,11 +22,14 @@ _EXPORTS = {
     "audit": "allkin.api.audit.job",
     "check": "allkin.api.check",
     "search": "allkin.api.search",
+    "verify": "allkin.api.verify",
+    "compact": "allkin.api.compact",
 }
 
 if TYPE_CHECKING:
     from allkin.api.audit.job import audit as audit
     from allkin.api.check import check as check
+    from allkin.api.compact import compact as compact
     from allkin.api.evaluation import evaluate_families as evaluate_families
     from allkin.api.evaluation import fragment_proteomes as fragment_proteomes
     from allkin.api.explain.lookup import explain as explain
@@ -38,6 +41,7 @@ if TYPE_CHECKING:
     from allkin.api.run import run as run
     from allkin.api.search import search as search
     from allkin.api.status import status as status
+    from allkin.api.verify import verify as verify
     from allkin.core.errors import AllkinError as AllkinError
     from allkin.formats.faults import InputError as InputError
     from allkin.service.server import serve as serve

@@ -28,6 +28,8 @@ COMMANDS: dict[str, str] = {
     "search": "search",
     "audit": "audit",
     "report": "report",
+    "verify": "verify",
+    "compact": "compact",
     "evaluate": "families",
     "fragment": "families",
 }
