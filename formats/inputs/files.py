@@ -27,9 +27,7 @@ from allkin.formats.text import (
 
 _HEAD_BYTES = 1 << 14
 _FLAT_FILE = re.compile(r"\s*(?:LOCUS  |ID   )|[^>]*?\nLOCUS   ")
-_GFF = re.compile(
-    r"\s*##gff-version|[^>]*?^[^#\t\n]+(?:\t[^\t\n]*){2}\t\d+\t\d+\t[^\t\n]*\t[-+.?]\t", re.M
-)
+_GFF = re.compile(r"\s*##gff-version|(?:#.*\n|\n)*+(?:[^\t\n>]+\t){3}\d+\t\d+\t[^\t\n]*\t[-+.?]\t")
 
 
 class Content(Enum):
@@ -45,12 +43,12 @@ class Content(Enum):
 
 def content_of(text: str) -> Content:
     """What the start of a text looks like."""
-    text = text[:_HEAD_BYTES]
-    if text.lstrip().startswith(">"):
-        letters = b"".join(bases for _, bases in read_contigs([text]))
+    head = text[:_HEAD_BYTES]
+    if head.lstrip().startswith(">"):
+        letters = b"".join(bases for _, bases in read_contigs([head]))
         gap = letters and not letters.strip(b"N")  # as at the start of many a chromosome
         return Content.NUCLEOTIDES if gap or is_nucleotides(letters) else Content.PROTEINS
-    if _FLAT_FILE.match(text):
+    if _FLAT_FILE.match(head):
         return Content.FLAT_FILE
     return Content.GFF if _GFF.match(text) else Content.UNKNOWN
 
