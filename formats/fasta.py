@@ -30,6 +30,9 @@ _UPPER_CASE = bytes.maketrans(ascii_lowercase.encode(), ascii_uppercase.encode()
 _DROPPED = f"{_BLANKS}-".encode()
 _TERMINAL = _STOPS.encode()
 _LEGAL = (ascii_uppercase + _STOPS).encode()
+_ILLEGAL_MARK = b"?"  # stands for every character that has no place in a sequence
+_CLEAN = bytes(byte if byte in _LEGAL + b">" else _ILLEGAL_MARK[0] for byte in _UPPER_CASE)
+_ODD = _LEGAL.translate(None, ALPHABET) + _ILLEGAL_MARK
 _ILLEGAL = re.compile(f"[^{ascii_letters}{_STOPS}{_BLANKS}-]")
 _RESIDUES_IN_HEADER = re.compile(r"[A-Z]{30}\*?$")
 # What BioMart and scripts write for a missing sequence. Each has a letter that is not a residue.
@@ -89,18 +92,18 @@ def read_contigs(blocks: Iterable[str]) -> Iterator[tuple[str, bytes]]:
 
 
 def clean_letters(residues: str) -> bytes:
-    return residues.encode().translate(_UPPER_CASE, _DROPPED).rstrip(_TERMINAL)
+    return residues.replace(">", "?").encode().translate(_CLEAN, _DROPPED).rstrip(_TERMINAL)
 
 
 def odd_letters(letters: list[bytes]) -> list[int]:
-    """The places of the sequences that have letters which score as X, or are no letters."""
-    if not b"".join(letters).translate(None, ALPHABET):
-        return []
-    return [place for place, residues in enumerate(letters) if residues.translate(None, ALPHABET)]
+    """The places of the cleaned sequences that have letters which score as X, or illegal ones."""
+    joined = b"".join(letters)
+    found = [letter for letter in _ODD if letter in joined]
+    return sorted({k for odd in found for k, residues in enumerate(letters) if odd in residues})
 
 
 def has_illegal_letters(letters: bytes) -> bool:
-    return bool(letters.translate(None, _LEGAL))
+    return _ILLEGAL_MARK in letters
 
 
 def too_long(letters: list[bytes], max_length: int) -> list[int]:
@@ -116,9 +119,11 @@ def length_fault(letters: bytes, max_length: int) -> tuple[str, str]:
 
 def is_nucleotides(letters: bytes) -> bool:
     """Nearly all letters are bases, and all four bases occur, as in no simple protein."""
-    others = len(letters.translate(None, b"ACGTUNX"))
-    if others > 0.1 * len(letters):
-        return False
+    # The first part settles it for nearly every proteome.
+    for part in (letters[: len(letters) // 5], letters):
+        others = len(part.translate(None, b"ACGTUNX"))
+        if others > 0.1 * len(letters):
+            return False
     counts = [*map(letters.count, b"ACG"), letters.count(b"T") + letters.count(b"U")]
     bases = sum(counts)
     return bases >= max(12, 9 * others) and min(counts) >= 0.02 * bases
@@ -182,15 +187,15 @@ class _Proteome:
         raise InputError([Fault(self.label, problem, remedy, line)])
 
     def add(self, records: list[str]) -> None:
-        """The residues of a batch are cleaned in one piece, with NUL between the records."""
+        """The residues of a batch are cleaned in one piece, with '>' between the records."""
         if not records:
             return
         parts = [record.partition("\n") for record in records]
         headers = [part[0].split(None, 1) for part in parts]
         ids = [words[0] if words else "" for words in headers]
-        bodies = "\0".join([part[2].replace("\0", "?") for part in parts])
-        cleaned = bodies.encode().translate(_UPPER_CASE, _DROPPED)
-        letters = cleaned.split(b"\0")
+        bodies = ">".join([part[2].replace(">", "?") for part in parts])
+        cleaned = bodies.encode().translate(_CLEAN, _DROPPED)
+        letters = cleaned.split(b">")
         if "-" in bodies:
             self._notes[GAPS] += sum("-" in part[2] for part in parts)
         if b"*" in cleaned or b"." in cleaned:

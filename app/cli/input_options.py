@@ -41,4 +41,4 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def input_options(command: Callable[..., None]) -> Callable[..., None]:
     """Pass `paths` (possibly none), `isoforms` and the reading options to a command."""
-    return _paths_argument(_isoforms_option(max_length_option(command)))
+    return _paths_argument(_isoforms_option(reading_options(command)))

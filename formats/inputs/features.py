@@ -17,10 +17,11 @@ from allkin.formats.fasta import (
 from allkin.formats.faults import FileFaults
 from allkin.formats.inputs.headers import position
 from allkin.formats.names import UNPRINTABLE
-from allkin.store.genome import ANNOTATION_COLUMNS, Genome
+from allkin.store.genome import Genome
 
 GENE_ID = "gene_id"  # a further column of Genome.annotation, while a genome has isoforms
 PSEUDOGENE = "a pseudogene"
+GENE_SEGMENT = "a gene segment, which has no protein of its own"
 
 Exon = tuple[int, int, bool]  # start and stop from 0, and whether it is on the reverse strand
 
@@ -60,6 +61,9 @@ class CodingSequence:
         return position(self.contig, first[0] + 1, last[1], reverse)
 
 
+_UNKNOWN = CodingSequence("", [], [], "")
+
+
 @dataclass
 class Annotation:
     """What one GenBank, EMBL or GFF file holds."""
@@ -73,7 +77,7 @@ class Annotation:
 def protein_names(protein_id: str, *others: str) -> list[str]:
     """Prokka, Bakta and PGAP put a submitter's mark before the locus tag to make a protein's id."""
     marked = (":" in protein_id or "|" in protein_id) and _SUBMITTERS_ID.fullmatch(protein_id)
-    return [name for name in (marked[1] if marked else protein_id, *others) if name]
+    return list(filter(None, (marked[1] if marked else protein_id, *others)))
 
 
 def join_overlapping(features: Sequence[CodingSequence]) -> None:
@@ -92,16 +96,15 @@ def join_overlapping(features: Sequence[CodingSequence]) -> None:
 
 
 def annotation_columns(features: Sequence[CodingSequence | None]) -> dict[str, list[str]]:
-    rows = [
-        (f.gene, f.locus_tag, f.product, f.position(), f.gene_id) if f else ("",) * 5
-        for f in features
-    ]
-    return {
-        name: _printable(list(cells))
-        for name, cells in zip(
-            (*ANNOTATION_COLUMNS, GENE_ID), zip(*rows, strict=True), strict=False
-        )
+    known = [feature or _UNKNOWN for feature in features]
+    columns = {
+        "gene": [feature.gene for feature in known],
+        "locus_tag": [feature.locus_tag for feature in known],
+        "product": [feature.product for feature in known],
+        "position": [feature.position() for feature in known],
+        GENE_ID: [feature.gene_id for feature in known],
     }
+    return {name: _printable(cells) for name, cells in columns.items()}
 
 
 def _printable(cells: list[str]) -> list[str]:

@@ -8,13 +8,13 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 
 import gb_io
 
 from allkin.formats.fasta import clean_letters
 from allkin.formats.faults import CutShort, Fault, InputError, some
 from allkin.formats.inputs.features import (
+    GENE_SEGMENT,
     PSEUDOGENE,
     Annotation,
     CodingSequence,
@@ -23,17 +23,18 @@ from allkin.formats.inputs.features import (
     protein_names,
 )
 from allkin.formats.inputs.ncbi import with_strain
-from allkin.formats.text import split_blocks
 
 _HEADER = "LOCUS       record\nFEATURES             Location/Qualifiers"
+_DIVIDER = re.compile(r"\n(//|ORIGIN|SQ   ).*")
 _CDS = re.compile(r"\n     CDS  .*(?:\n      .*)*")
 _FIRST_LINE = re.compile(r"^(?:LOCUS|ID) +([^\s;]*)(?:; SV (\d+))?(.*)", re.M)
 _VERSION = re.compile(r"\nVERSION +(\S+\.\d+)")
-_EMBL_ACCESSION = re.compile(r"\nAC(?: \* _| +)([^\s;]+)")
+_SUBMITTED_CONTIG = re.compile(r"\nAC \* _(\S+)")  # before ENA gives it an accession
 _ORGANISM = re.compile(r'\n +/organism="([^"]*)"')
 _STRAIN = re.compile(r'\n +/strain="([^"]*)"')
 _NO_ORGANISM = {"", ".", "Genus species", "unspecified", "None"}  # Prokka's default, and others'
 _PROTEIN_RECORD = re.compile(r"\d (aa|AA)\b")
+_QUALIFIERS = {"gene", "locus_tag", "product", "protein_id", "translation", "pseudo", "pseudogene"}
 _NOT_BASES = b"0123456789 \t\n"
 
 
@@ -41,11 +42,11 @@ _NOT_BASES = b"0123456789 \t\n"
 class _Record:
     contig: str
     table: str  # the header and the features, the latter in GenBank's columns
-    sequence: str  # with its numbers and blanks
+    sequence: list[str]  # with its numbers and blanks
     circular: bool
 
     def bases(self) -> bytes:
-        return self.sequence.encode().translate(None, _NOT_BASES).upper()
+        return "".join(self.sequence).encode().translate(None, _NOT_BASES).upper()
 
 
 def read_flat_file(blocks: Iterable[str], label: str, *, with_bases: bool = True) -> Annotation:
@@ -73,34 +74,38 @@ def read_flat_contigs(blocks: Iterable[str], label: str) -> Iterator[tuple[str, 
 
 
 def _records(blocks: Iterable[str], label: str) -> Iterator[_Record]:
-    texts = chain.from_iterable(split_blocks(blocks, "//"))
-    text = next(texts)
-    for following in texts:
-        if first := _FIRST_LINE.search(text):
-            yield _record(text, first, label)
-        text = following
-    if text.strip():
+    """The sequence, which is half of a file and seldom needed, is not even joined."""
+    table: list[str] = []
+    sequence: list[str] = []
+    current = table
+    for block in blocks:
+        first, *others = _DIVIDER.split("\n" + block)
+        current.append(first[1:])
+        for divider, text in zip(others[::2], others[1::2], strict=True):
+            if divider == "//":
+                if header := _FIRST_LINE.search(joined := "".join(table)):
+                    yield _record(joined, sequence, header, label)
+                table, sequence = [], []
+            current = table if divider == "//" else sequence
+            current.append(text[1:])
+    if "".join(table).strip():
         problem = "the last record does not end in '//', so the file is cut short"
         raise CutShort([Fault(label, problem, "Copy or download it again")])
 
 
-def _record(text: str, first: re.Match[str], label: str) -> _Record:
+def _record(table: str, sequence: list[str], first: re.Match[str], label: str) -> _Record:
     contig, version, rest = first.groups()
     if _PROTEIN_RECORD.search(rest):
         problem = "these are protein records (GenPept or UniProt text), not a genome's"
         raise InputError([Fault(label, problem, "Download them as FASTA")])
-    is_embl = first[0].startswith("ID")
-    table, _, sequence = text.partition("\nSQ   " if is_embl else "\nORIGIN")
-    if is_embl:
+    if first[0].startswith("ID"):
         table = table.replace("\nFT   ", "\n     ")
-        if contig == "XXX" and (
-            accession := _EMBL_ACCESSION.search(table.replace("\nAC   XXX", ""))
-        ):
-            contig = accession[1]
+        if contig == "XXX" and (submitted := _SUBMITTED_CONTIG.search(table)):
+            contig = submitted[1]
         contig += f".{version}" if version else ""
     elif versioned := _VERSION.search(table, 0, first.end() + 5000):
         contig = versioned[1]
-    return _Record(contig, table, sequence[sequence.find("\n") + 1 :], "circular" in rest)
+    return _Record(contig, table, sequence, "circular" in rest)
 
 
 def _parse(record: _Record, label: str) -> list[gb_io.Feature]:
@@ -117,13 +122,14 @@ def _parse(record: _Record, label: str) -> list[gb_io.Feature]:
 
 
 def _describe(feature: gb_io.Feature, contig: str) -> CodingSequence:
-    values = {qualifier.key: qualifier.value or "" for qualifier in feature.qualifiers}
+    values = {
+        key: each.value or "" for each in feature.qualifiers if (key := each.key) in _QUALIFIERS
+    }
     get = values.get
     gene, locus_tag = get("gene", ""), get("locus_tag", "")
-    location = feature.location
     described = CodingSequence(
         contig,
-        _exons(location),
+        _exons(feature.location),
         protein_names(get("protein_id", ""), locus_tag) or protein_names("", gene),
         locus_tag or _gene_id(feature),
         gene,
@@ -134,21 +140,23 @@ def _describe(feature: gb_io.Feature, contig: str) -> CodingSequence:
         described.excluded = PSEUDOGENE
     elif "translation" in values:
         described.letters = clean_letters(values["translation"])
-    elif "rearrangement" in get("exception", ""):
-        described.excluded = "a gene segment, which has no protein of its own"
     else:
-        described.code = (
-            int(get("transl_table", "")) if get("transl_table", "").isdecimal() else None
-        )
-        described.phase = {"2": 1, "3": 2}.get(get("codon_start", ""), 0)
-        described.has_start = not described.phase and not _is_partial(location, False)
-        exceptions = (
-            each.value or "" for each in feature.qualifiers if each.key == "transl_except"
-        )
-        described.exceptions = "".join("".join(exceptions).split())
-        if "External" in repr(location):
-            described.excluded = "it has no translation, and lies partly in another record"
+        _prepare_translation(described, feature)
     return described
+
+
+def _prepare_translation(described: CodingSequence, feature: gb_io.Feature) -> None:
+    def value(key: str) -> str:
+        return "".join("".join(e.value or "" for e in feature.qualifiers if e.key == key).split())
+
+    described.code = int(code) if (code := value("transl_table")).isdecimal() else None
+    described.phase = {"2": 1, "3": 2}.get(value("codon_start"), 0)
+    described.has_start = not described.phase and not _is_partial(feature.location, False)
+    described.exceptions = value("transl_except")
+    if "rearrangement" in value("exception"):
+        described.excluded = GENE_SEGMENT
+    elif "External" in repr(feature.location):
+        described.excluded = "it has no translation, and lies partly in another record"
 
 
 def _gene_id(feature: gb_io.Feature) -> str:
@@ -160,9 +168,9 @@ def _exons(location: gb_io.Location) -> list[Exon]:
     if isinstance(location, gb_io.Range):
         return [(location.start, location.end, False)]
     if isinstance(location, gb_io.Complement):
-        return [(start, stop, not reverse) for start, stop, reverse in _exons(location.location)][
-            ::-1
-        ]
+        if isinstance(inner := location.location, gb_io.Range):
+            return [(inner.start, inner.end, True)]
+        return [(start, stop, not reverse) for start, stop, reverse in _exons(inner)][::-1]
     if isinstance(location, gb_io.Join | gb_io.Order):
         return [exon for part in location.locations for exon in _exons(part)]
     return []

@@ -14,6 +14,7 @@ from gffutils.feature import feature_from_line
 
 from allkin.formats.faults import FileFaults
 from allkin.formats.inputs.features import (
+    GENE_SEGMENT,
     PSEUDOGENE,
     Annotation,
     CodingSequence,
@@ -235,7 +236,7 @@ class _Table:
         if "pseudo" in kind or any(map(_is_pseudogene, levels)):
             feature.excluded = PSEUDOGENE
         elif "rearrangement" in _first("exception", own):
-            feature.excluded = "a gene segment, which has no protein of its own"
+            feature.excluded = GENE_SEGMENT
         return feature
 
     def _in_order(self, rows: list[_Row]) -> list[_Row]:

@@ -60,9 +60,10 @@ def keep_longest(genome: Genome, listed: Genes, *, all_isoforms: bool) -> Genome
     With `all_isoforms`, only the genes that tables have `listed` count.
     """
     stated = {} if all_isoforms else stated_genes(genome)
-    # A table may list only some of the proteins of a gene.
-    renamed = {stated[protein]: gene for protein, gene in listed.items() if protein in stated}
-    genes = {protein: renamed.get(gene, gene) for protein, gene in stated.items()} | listed
+    genes = stated
+    if listed:  # A table may list only some of the proteins of a gene.
+        renamed = {stated[protein]: gene for protein, gene in listed.items() if protein in stated}
+        genes = {protein: renamed.get(gene, gene) for protein, gene in stated.items()} | listed
     reasons = {}
     for places in _isoforms(genome, genes):
         longest = max(places, key=lambda k: len(genome.letters[k]))
