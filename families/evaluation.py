@@ -14,9 +14,9 @@ from allkin.families.graph import Graph
 from allkin.families.listing import SEPARATOR, Listing
 from allkin.families.mcl import Resources
 from allkin.families.settings import FamilySettings
-from allkin.families.tables import write_table
 from allkin.families.update import cluster_graphs
 from allkin.families.weights import weighted_graphs
+from allkin.store.text_tables import write_rows
 
 log = structlog.get_logger()
 
@@ -126,7 +126,7 @@ def write_scores(scores: Sequence[Score], folder: Path) -> None:
     def setting(score: Score) -> tuple[str, str]:
         return score.weight, "" if score.inflation is None else f"{score.inflation:g}"
 
-    write_table(
+    write_rows(
         folder / "scores.tsv",
         ("weight", "inflation", "families", "exact", "precision", "recall", "f_score"),
         (
@@ -139,7 +139,7 @@ def write_scores(scores: Sequence[Score], folder: Path) -> None:
             for score in scores
         ),
     )
-    write_table(
+    write_rows(
         folder / "histograms.tsv",
         ("weight", "inflation", "measure", "parts", "count"),
         (

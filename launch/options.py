@@ -59,8 +59,6 @@ class WorkerOptions:
             yield "--advertise and --connection-file need --listen, --cluster or --dask."
         if bind and advertised and advertised.port and not bind.port:
             yield "A port in --advertise needs a port in --listen."
-        if any(address and address.port == 65535 for address in (bind, advertised)):
-            yield "The master also uses the next port, so 65535 is too high."
 
     @property
     def on_dask(self) -> bool:

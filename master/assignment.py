@@ -3,31 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 from itertools import chain
-from tempfile import TemporaryFile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.pairs import SeedOptions
-from allkin.core.arrays import runs_up_to, take
-from allkin.master import tiles
-from allkin.master.clusters import Clusters, Policy
+from allkin.core.arrays import offsets_of, runs_up_to
+from allkin.master.clusters import NONE, Clusters, Policy
 from allkin.master.curation import EVERY_COPY, curated_thresholds
-from allkin.master.hits import Spool, hits_of
+from allkin.master.forecast import search_outlook
 from allkin.master.leniency import leniency
-from allkin.master.stage import Stage
-from allkin.protocol.tasks import Block, SearchTask
+from allkin.master.stage import Hits, Stage
+from allkin.master.tiles import Searches, SearchTask, Span, tile_side
+from allkin.protocol.alignment import HIT, Wanted
 from allkin.store.memberships import representatives, select_members
 from allkin.store.project import MEMBER
+from allkin.store.spool import Spool
 
 # The uncovered residues that found a cluster, and the score below which a hit covers nothing.
 # Those of `paper` are from Wittwer et al. (2014).
 COVERAGE = {"paper": (20, 0.0), "fast": (20, 0.0)}
 # All pairs inside a batch are searched. For `paper` those with no representative are wasted.
 BATCH_RESIDUES = {"paper": 60_000, "fast": 6_000_000}
+_BYTES_PER_HIT = 250  # a hit takes up to half of this while it is sorted and walked
 
 
 class Assignment:
@@ -35,145 +33,151 @@ class Assignment:
 
     def __init__(self, stage: Stage) -> None:
         self._stage, self._project = stage, stage.project
-        project, settings = stage.project, stage.project.settings
+        project, settings, sequences = stage.project, stage.project.settings, stage.sequences.value
         self._exact = settings.method == "paper"
-        self._sequences = project.sequences()
-        self._leniency = stage.figures["leniency"] = 0 if self._exact else leniency(self._sequences)
-        proteins = project.proteins()
         # `paper` walks proteins and `fast` sequences.
         if self._exact:
             entrant, first_new = "protein", project.first_new_protein
-            self._sequence_of, self._alive = project.draft.protein_table["sequence"], proteins["id"]
+            self._sequence_of = project.draft.protein_table["sequence"].copy()
         else:
             entrant, first_new = "sequence", project.first_new_sequence
-            self._sequence_of, self._alive = self._sequences.ids, np.unique(proteins["sequence"])
-        self._lengths = self._sequences.lengths[self._sequence_of]
+            self._sequence_of = sequences.ids
+        self._lengths = sequences.lengths[self._sequence_of]
         thresholds = curated_thresholds(project)
-        curated = select_members(project.draft, lambda rows: rows["cluster"] < len(thresholds))
+        seated = representatives(project.draft)
+        curated = seated[:0]
+        if len(thresholds):
+            curated = select_members(project.draft, lambda rows: rows["cluster"] < len(thresholds))
         self._curated = _keys(curated["cluster"], curated[entrant])
 
         # The walk takes the curated representatives first, and then goes by id.
         ordinary = np.ones(len(self._lengths), bool)
         ordinary[curated[entrant][curated["representative"]]] = False
-        self._order = order = ordinary.argsort(kind="stable")
-        self._rank, new = order.argsort(), order[order >= first_new]
-        limit = settings.batch_residues or BATCH_RESIDUES[settings.method]
-        self._batches = [new[run] for run in runs_up_to(self._lengths[new], limit)]
+        self._order = ordinary.argsort(kind="stable")
+        self._rank = self._order.argsort().astype(np.int32)
+        self._new = self._order[self._order >= first_new]
 
         tolerance, covering_score = COVERAGE[settings.method]
-        policy = Policy(
+        self._policy = Policy(
             int(settings.representatives),
             bool(settings.coverage),
             int(tolerance if settings.tolerance is None else settings.tolerance),
             float(covering_score if settings.covering_score is None else settings.covering_score),
+            not self._exact,
             thresholds,
         )
-        seated = representatives(project.draft)
         self._clusters = Clusters(
-            policy, self._lengths, self._rank, seated["cluster"], seated[entrant]
+            self._policy, self._lengths, self._rank, seated["cluster"], seated[entrant]
         )
-        self._shards: dict[tuple[int, int], Block] = {}
+
+    def _searches(self, wanted: Wanted) -> Searches:
+        stage = self._stage
+        points = stage.figures["leniency"] = stage.notes_of("assign")["leniency"]
+        return Searches(
+            stage.runner, stage.sequences, self._sequence_of, self._rank, points, wanted
+        )
+
+    def _batches(self) -> list[NDArray[np.int64]]:
+        """As `assign` made them."""
+        sizes = self._stage.notes_of("assign")["batch_sizes"]
+        return np.split(self._new, offsets_of(sizes)[1:])[:-1]
 
     def assign(self) -> None:
         """Search each batch against the representatives and itself, then walk it."""
-        stage = self._stage
-        sizes = np.array([self._lengths[batch].sum() for batch in self._batches], float)
-        before = self._lengths[self._clusters.is_representative].sum()
-        stage.notes.setdefault("total", float(before * sizes.sum() + sizes.sum() ** 2 / 2))
-        stage.expect(stage.notes["total"])
-        for number in range(stage.notes.get("batches", 0), len(self._batches)):
-            entrants = self._batches[number]
-            self._place(entrants)
-            # Later batches are spared the entrants that did not become representatives.
-            spared = self._lengths[entrants[~self._clusters.is_representative[entrants]]].sum()
-            stage.advance(float(spared * sizes[number + 1 :].sum()))
+        stage, settings = self._stage, self._project.settings
+        limit = settings.batch_residues or BATCH_RESIDUES[settings.method]
+        sizes = [run.stop - run.start for run in runs_up_to(self._lengths[self._new], limit)]
+        points = 0 if self._exact else int(leniency(stage.sequences.value))
+        stage.follow([repr((sizes, points, self._policy[:-1])).encode()])
+        stage.notes.update(batch_sizes=sizes, leniency=points)
+
+        batches, shards = self._batches(), list[Span]()
+        searches = self._searches(Wanted(segment=not self._exact, hits=True, ranges=True))
+        for number in range(stage.notes.get("batches", 0), len(batches)):
+            self._foresee(batches, number)
+            shards = self._place(searches, batches[number], shards)
             stage.notes["batches"] = stage.figures["batches"] = number + 1
             stage.checkpoint()
+        self._foresee(batches, len(batches))
 
-    def _place(self, entrants: NDArray[np.int64]) -> None:
-        scratch, count, memory = self._project.scratch, len(self._rank), self._stage.memory
-        with TemporaryFile(dir=scratch) as one, TemporaryFile(dir=scratch) as other:
-            forward, backward = Spool(one, count, memory), Spool(other, count, memory)
-            for pairs in self._search(entrants):
-                if not self._exact:
-                    self._project.add_pairs(pairs)
-                    pairs = _telling(pairs)
-                    backward.add(hits_of(pairs, self._rank, later=False))
-                forward.add(hits_of(pairs, self._rank, later=True))
-            for some, hits in forward.runs(entrants):
-                self._store(self._clusters.walk(some, hits))
-            for _, hits in backward.runs(self._order):
-                self._store(self._clusters.join(hits))
-
-    def _search(self, entrants: NDArray[np.int64]) -> Iterator[NDArray[np.void]]:
-        batch, shards = self._block(entrants), self._shards_before(entrants[0])
-        executor = self._stage.executor
-        executor.publish(batch)
-        size = len(batch.sequences.residues)
-        cells = size * (size / 2 + sum(len(shard.sequences.residues) for shard in shards))
-        side = tiles.tile_side(cells, executor, self._stage.memory, self._exact)
-        taper = 0 if executor.one_process else executor.slots // 2
-        plan = chain(tiles.across(batch, shards, side), tiles.within(batch, side, taper))
-        return self._stage.run(make(self._seed_options()) for make in plan)
-
-    def _seed_options(self) -> SeedOptions:
-        stage = self._stage
-        return SeedOptions(
-            self._leniency, tiles.most_candidates(stage.memory, stage.executor.slots)
+    def _foresee(self, batches: list[NDArray[np.int64]], done: int) -> None:
+        seated = np.where(self._clusters.is_representative, self._lengths, 0)
+        starts = offsets_of([len(batch) for batch in batches])
+        sizes, founders = (
+            np.diff(offsets_of(residues[self._new])[starts]) for residues in (self._lengths, seated)
         )
+        old = (self._lengths.sum() - sizes.sum(), seated.sum() - founders.sum())
+        outlook = search_outlook(*old, sizes, founders[:done], look_back=not self._exact)
+        self._stage.notes["outlook"] = outlook
+        self._stage.expect(outlook["assign"])
+
+    def _place(
+        self, searches: Searches, entrants: NDArray[np.int64], shards: list[Span]
+    ) -> list[Span]:
+        """Returns the shards that it searched, most of which serve the next batch too."""
+        stage, runner = self._stage, self._stage.runner
+        earlier = self._order[: self._rank[entrants[0]]]
+        seated = earlier[self._clusters.is_representative[earlier]]
+        size = float(self._lengths[entrants].sum())
+        side = tile_side(size * (size / 2 + self._lengths[seated].sum()), runner, self._exact)
+        spans, shards = searches.spans(entrants, side), searches.shards(seated, side, shards)
+        taper = runner.slots // 2 if runner.remote else 0
+        tasks = chain(searches.across(spans, shards), searches.within(spans, taper))
+
+        def count_inner_pairs(task: SearchTask) -> None:
+            if task.shard is None:
+                stage.notes["inner_cells"] = stage.notes.get("inner_cells", 0) + task.cost
+                pairs = stage.figures["pairs"] - counted[0]
+                stage.notes["inner_pairs"] = stage.notes.get("inner_pairs", 0) + pairs
+            counted[0] = stage.figures["pairs"]
+
+        counted, room = [stage.figures["pairs"]], max(stage.memory // _BYTES_PER_HIT, 1)
+        places = np.full(len(self._rank), -1)
+        places[entrants] = np.arange(len(entrants))
+        scratch = self._project.scratch
+        with Spool(HIT, key="entrant", keys=len(places), room=room, folder=scratch) as spool:
+            stage.run(tasks, spool.add, count_inner_pairs)
+            for run, hits in spool.parts(places):
+                self._store(*self._clusters.walk(entrants[run], hits).T)
+        return shards
 
     def look_back(self) -> None:
-        """Search each batch's new representatives against the members from before the batch."""
-        stage, seated = self._stage, self._clusters.is_representative
-        members = self._alive[~seated[self._alive]]
-        ranks = self._rank[members]  # ascending, as only representatives are out of order
-        rounds = [
-            (batch[seated[batch]], members[: ranks.searchsorted(self._rank[batch[0]])])
-            for batch in self._batches
-        ]
-        cells = sum(float(self._lengths[a].sum()) * self._lengths[b].sum() for a, b in rounds)
-        side = stage.notes.setdefault(
-            "side", tiles.tile_side(cells, stage.executor, stage.memory, False)
-        )
-        stage.expect(float(cells))
+        """Search each batch's members against the new representatives of the later batches."""
+        stage, batches, founded = self._stage, self._batches(), self._clusters.founded
+        is_member = (self._project.draft.copy_counts > 0) & ~self._clusters.is_representative
+        groups = [np.arange(self._project.first_new_sequence), *batches]
+        founders = self._new[founded[self._new] != NONE][::-1]  # so each group takes a prefix
+        counts = np.cumsum([(founded[batch] != NONE).sum() for batch in batches[::-1]])[::-1]
+        cells = stage.notes_of("assign")["outlook"]["look_back"]
+        side = stage.notes.setdefault("side", tile_side(cells, stage.runner, exact=False))
+        searches = self._searches(Wanted(hits=True))
 
-        def plan() -> Iterator[partial[SearchTask]]:
-            for founders, earlier in rounds:
-                shards = list(tiles.blocks_of(self._sequences, founders))
-                for queries in tiles.blocks_of(self._sequences, earlier):
-                    for make in tiles.across(queries, shards, side):
-                        yield partial(make, self._seed_options())
+        def plan() -> Iterator[SearchTask]:
+            shards: list[Span] = []
+            for group, count in zip(groups, counts, strict=False):
+                shards = searches.shards(founders[:count], side, shards)
+                spans = searches.spans(group[is_member[group]], side)[::-1]
+                while spans:  # a span's index goes with its last task
+                    yield from searches.across([spans.pop()], shards)
 
-        for pairs in stage.run_resumably(plan()):
-            self._project.add_pairs(pairs)
-            self._store(self._clusters.join(hits_of(_telling(pairs), self._rank, later=False)))
+        def join(hits: Hits) -> None:
+            self._store(founded[hits["entrant"]], hits["other"], False)
 
-    def _block(self, entrants: NDArray[np.int64]) -> Block:
-        sequences = self._sequences.take(self._sequence_of[entrants])
-        return Block(replace(sequences, ids=entrants.astype(np.int32)))
+        stage.run_resumably(plan, join)
 
-    def _shards_before(self, entrant: int) -> list[Block]:
-        earlier = self._rank < self._rank[entrant]
-        seated = np.flatnonzero(self._clusters.is_representative & earlier)
-        seated = seated[self._rank[seated].argsort()]
-        known, self._shards = self._shards, {}
-        for run in tiles.shard_runs(self._lengths[seated]):
-            key = run.start, run.stop
-            self._shards[key] = known.get(key) or self._block(seated[run])
-        return list(self._shards.values())
-
-    def _store(self, rows: NDArray[np.int64]) -> None:
-        rows = rows[~np.isin(_keys(rows[:, 0], rows[:, 1]), self._curated)]
-        members = np.empty(len(rows), MEMBER)
-        members["cluster"], entrants, members["representative"] = rows.T
-        members["sequence"] = self._sequence_of[entrants]
+    def _store(
+        self,
+        clusters: NDArray[np.integer],
+        entrants: NDArray[np.integer],
+        representative: NDArray[np.integer] | bool,
+    ) -> None:
+        members = np.empty(len(clusters), MEMBER)
+        members["cluster"], members["representative"] = clusters, representative
+        members["sequence"] = self._sequence_of[entrants] if self._exact else entrants
         members["protein"] = entrants if self._exact else EVERY_COPY
+        if len(self._curated):
+            members = members[~np.isin(_keys(clusters, entrants), self._curated)]
         self._project.add_members(members)
-
-
-def _telling(pairs: NDArray[np.void]) -> NDArray[np.void]:
-    """Weak matches of composition alone would fill clusters with unrelated proteins."""
-    return take(pairs, pairs["kept"] | ~pairs["biased"])
 
 
 def _keys(clusters: NDArray[np.integer], entrants: NDArray[np.integer]) -> NDArray[np.int64]:

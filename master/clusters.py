@@ -20,6 +20,7 @@ class Policy(NamedTuple):
     coverage: bool  # if not, only an entrant that joins no cluster founds one
     tolerance: int  # an entrant with this many residues uncovered founds a cluster
     covering_score: float  # a weaker hit gives membership but covers nothing
+    recruiting: bool  # a new cluster takes in the earlier entrants that its founder hit
     # [curated cluster, (score, share of the representative)]: what a hit needs to give membership.
     # These clusters come first, and have only the representatives that they were given.
     curated: NDArray[np.float64]
@@ -40,7 +41,7 @@ class Clusters:
         self,
         policy: Policy,
         lengths: NDArray[np.int64],
-        rank: NDArray[np.int64],
+        rank: NDArray[np.int32],
         clusters: NDArray[np.int32],
         representatives: NDArray[np.int32],
     ) -> None:
@@ -62,25 +63,20 @@ class Clusters:
     def is_representative(self) -> NDArray[np.bool_]:
         return self.seats.newest != NONE
 
-    def walk(self, entrants: NDArray[Any], hits: NDArray[np.void]) -> NDArray[np.int64]:
+    @property
+    def founded(self) -> NDArray[np.int32]:
+        """[entrant]: the newest cluster that it represents, or NONE if that is a curated one."""
+        clusters = np.where(self.is_representative, self.seats.cluster[self.seats.newest], NONE)
+        return np.where(clusters >= len(self._policy.curated), clusters, NONE)
+
+    def walk(self, entrants: NDArray[Any], hits: NDArray[np.void]) -> NDArray[np.int32]:
         """Place new entrants, given in order, by their hits on earlier ones.
 
         Returns rows of (cluster, entrant, whether it is a representative).
         """
-        return self._place(entrants, hits, True)
-
-    def join(self, hits: NDArray[np.void]) -> NDArray[np.int64]:
-        """Add entrants that are placed already to the clusters of the representatives they hit."""
-        entrants = np.unique(hits["entrant"])
-        return self._place(entrants[self._rank[entrants].argsort()], hits, False)
-
-    def _place(
-        self, entrants: NDArray[Any], hits: NDArray[np.void], new: bool
-    ) -> NDArray[np.int64]:
-        order = (self._rank[hits["entrant"]] << 32 | self._rank[hits["other"]]).argsort()
-        rows = _walk(
-            self.seats, self._policy, self._lengths, entrants.astype(np.int64), hits, order, new
-        )
+        keys = self._rank[hits["entrant"]].astype(np.int64) << 32 | self._rank[hits["other"]]
+        entrants, order = entrants.astype(np.int64), keys.argsort()
+        rows = _walk(self.seats, self._policy, self._lengths, entrants, hits, order)
         return rows.reshape(-1, 3)
 
 
@@ -105,16 +101,20 @@ def _admits(thresholds: Any, hit: Any, lengths: Any) -> bool:
 
 
 @kernel
-def _walk(
-    seats: Seats, policy: Policy, lengths: Any, entrants: Any, hits: Any, order: Any, new: bool
-) -> Any:
+def _add_row(rows: Any, cluster: int, entrant: int, representative: bool) -> None:
+    for value in (np.int32(cluster), np.int32(entrant), np.int32(representative)):
+        rows.append(value)
+
+
+@kernel
+def _walk(seats: Seats, policy: Policy, lengths: Any, entrants: Any, hits: Any, order: Any) -> Any:
     """`order` sorts the hits by entrant, then by the other's age."""
-    rows = [0 for _ in range(0)]
+    rows = [np.int32(0) for _ in range(0)]
     last_joiner = np.full(seats.sizes[1] + len(entrants), NONE)
     at = 0
     for entrant in entrants:
         covered, joined = np.zeros(lengths[entrant], np.uint8), False
-        may_found = new and seats.newest[entrant] == NONE
+        may_found, first_hit = seats.newest[entrant] == NONE, at
         while at < len(order) and hits[order[at]].entrant == entrant:
             hit = hits[order[at]]
             at += 1
@@ -124,19 +124,21 @@ def _walk(
                 if last_joiner[cluster] == entrant:  # through an older representative
                     continue
                 curated = cluster < len(policy.curated)
-                if curated and not (new and _admits(policy.curated[cluster], hit, lengths)):
+                if curated and not _admits(policy.curated[cluster], hit, lengths):
                     continue
                 last_joiner[cluster], joined = entrant, True
-                if new and hit.score >= policy.covering_score:
+                if hit.score >= policy.covering_score:
                     covered[hit.start - 1 : hit.end] = 1
-                vacancy = new and not curated and seats.taken[cluster] < policy.representatives
+                vacancy = not curated and seats.taken[cluster] < policy.representatives
                 if vacancy:
                     _seat(seats, cluster, entrant)
-                rows.extend([cluster, entrant, int(vacancy)])
+                _add_row(rows, cluster, entrant, vacancy)
         uncovered = len(covered)
         for flag in covered:  # NumPy's reductions would make this kernel load SciPy
             uncovered -= flag
         if may_found and (not joined or (policy.coverage and uncovered >= policy.tolerance)):
-            rows.extend([seats.sizes[1], entrant, 1])
+            _add_row(rows, seats.sizes[1], entrant, True)
+            for k in range(first_hit, at if policy.recruiting else first_hit):
+                _add_row(rows, seats.sizes[1], hits[order[k]].other, False)
             _seat(seats, seats.sizes[1], entrant)
     return np.array(rows)

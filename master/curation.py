@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.master.stage import Stage
-from allkin.store.curation import read_curation
 from allkin.store.project import MEMBER, Project
 
 EVERY_COPY = -1  # the protein of a MEMBER row that stands for a sequence
@@ -12,7 +11,7 @@ EVERY_COPY = -1  # the protein of a MEMBER row that stands for a sequence
 
 def curated_thresholds(project: Project) -> NDArray[np.float64]:
     """For each curated cluster, the score and the share of a representative that a hit needs."""
-    clusters = read_curation(project.layout.curation)
+    clusters = project.draft.curation
     rows = [(cluster.min_score or 0, cluster.min_coverage or 0) for cluster in clusters]
     return np.array(rows, np.float64).reshape(-1, 2)
 
@@ -20,10 +19,10 @@ def curated_thresholds(project: Project) -> NDArray[np.float64]:
 def found_curated_clusters(stage: Stage) -> None:
     """Store their members, if the project has no clusters yet."""
     project, draft = stage.project, stage.project.draft
-    if draft.tables.rows["members"]:
+    if draft.member_count:
         return
     rows: dict[tuple[int, int, int], bool] = {}
-    for number, cluster in enumerate(read_curation(project.layout.curation)):
+    for number, cluster in enumerate(project.draft.curation):
         for represents, group in ((True, cluster.representatives), (False, cluster.members)):
             for name in group:
                 protein = draft.find_protein(*name)

@@ -1,47 +1,36 @@
-"""The executor that runs tasks on workers over ZeroMQ."""
+"""The runner whose calls go to workers over ZeroMQ."""
 
 import secrets
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from functools import partial
-from itertools import count, islice
-from queue import SimpleQueue
-from typing import Protocol, Self
+from itertools import count
+from typing import Any, Self
 
 import zmq
 
-from allkin.align.pairs import AlignedPairs
 from allkin.core.errors import AllkinError
 from allkin.master.broker import Broker
 from allkin.master.roster import Submission
-from allkin.protocol.messages import Welcome
-from allkin.protocol.tasks import Block, PairTask, Task
-
-# Tasks drawn ahead of their results. They feed the workers while the caller is busy.
-TASKS_PER_SLOT = 8
+from allkin.protocol.calls import Call, Shared
+from allkin.protocol.runner import Runner
 
 
-class PairRunner(Protocol):
-    """Something other than the scheduler that runs pair tasks, and hands outcomes to `deliver`."""
+class Dispatcher(Runner):
+    """It works from entering to leaving its `with` block. Threads may share it."""
 
-    def submit(self, ticket: int, task: PairTask) -> None: ...
-
-    def withdraw(self, tickets: list[int]) -> None: ...
-
-
-class Dispatcher:
-    """An Executor, from entering to leaving its `with` block. Threads may share it."""
-
-    def __init__(self, tasks: zmq.Socket, broadcasts: zmq.Socket, welcome: Welcome) -> None:
-        self.least_slots = 1
-        self.one_process = False
-        self.pair_runner: PairRunner | None = None
-        self._broker = Broker(tasks, broadcasts, welcome, self.deliver)
+    def __init__(self, server: zmq.Socket, settings: Shared, *, remote: bool) -> None:
+        self.remote = remote
+        # Takes the calls that share nothing, with their tickets, and hands outcomes to `deliver`.
+        self.submit_independent: Callable[[int, Call, Future[Any]], None] | None = None
+        self._broker = Broker(server, settings, self.deliver)
         self._post = self._broker.mailbox.put
         self._thread = threading.Thread(target=self._serve, name="broker", daemon=True)
         # A worker may outlive its master. Its answers must not match the next master's tickets.
         self._tickets = count(secrets.randbits(62))
-        self._awaited: dict[int, SimpleQueue[tuple[int, AlignedPairs | Exception]]] = {}
+        self._awaited: dict[int, Future[Any]] = {}
         self._error: Exception | None = None
 
     def __enter__(self) -> Self:
@@ -54,69 +43,64 @@ class Dispatcher:
 
     @property
     def slots(self) -> int:
-        """Callers size their tasks by this, so it waits for the first worker to be ready.
+        self._await_worker()
+        # A plan for one thread would leave nothing for late joiners.
+        return max(2 if self.remote else 1, self._broker.slots)
 
-        By then those that started with it have announced themselves.
-        """
-        self._broker.awaited = True
-        self._broker.has_workers.wait()
-        self._broker.awaited = False
-        return max(self.least_slots, self._broker.slots)
+    @property
+    def memory(self) -> int:
+        self._await_worker()
+        return self._broker.least_memory or 1
+
+    @property
+    def slot_memory(self) -> int:
+        self._await_worker()
+        return self._broker.least_slot_memory or 1
+
+    def _await_worker(self) -> None:
+        """Callers size their tasks by the workers. When one is ready, most have said Hello."""
+        if not self._broker.has_worker.is_set():
+            self._broker.awaited = True
+            self._broker.has_worker.wait()
+            self._broker.awaited = False
 
     def roster(self) -> dict[str, object]:
         """The workers and the oldest running task, as of the last heartbeat."""
         return self._broker.roster
 
-    def publish(self, batch: Block) -> None:
-        self._post(partial(self._broker.broadcast, batch))
+    def submit(self, call: Call) -> Future[Any]:
+        ticket = next(self._tickets)
+        future = self._awaited[ticket] = Future()
+        future.add_done_callback(partial(self._settled, ticket))
+        if self._error:
+            self.deliver(ticket, self._error)
+        elif self.submit_independent and not any(call.shared()):
+            self.submit_independent(ticket, call, future)
+        else:
+            self.schedule(ticket, call)
+        return future
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, AlignedPairs]]:
-        tasks = iter(tasks)
-        drawn: dict[int, Task] = {}
-        outcomes: SimpleQueue[tuple[int, AlignedPairs | Exception]] = SimpleQueue()
-        self._post(self._broker.scheduler.begin_round)
-        try:
-            while True:
-                window = TASKS_PER_SLOT * (self._broker.slots + 1)
-                for task in islice(tasks, max(0, window - len(drawn))):
-                    ticket = next(self._tickets)
-                    drawn[ticket], self._awaited[ticket] = task, outcomes
-                    self._submit(ticket, task)
-                if not drawn:
-                    return
-                if self._error:
-                    raise self._error
-                ticket, outcome = outcomes.get()
-                if isinstance(outcome, Exception):
-                    raise outcome
-                yield drawn.pop(ticket), outcome
-        finally:
-            if drawn:
-                self._withdraw(list(drawn))
+    def schedule(self, ticket: int, call: Call) -> None:
+        self._post(partial(self._broker.scheduler.submit, Submission(ticket, call)))
 
-    def deliver(self, ticket: int, outcome: AlignedPairs | Exception) -> None:
-        if outcomes := self._awaited.pop(ticket, None):
-            outcomes.put((ticket, outcome))
+    def deliver(self, ticket: int, outcome: Any) -> None:
+        """A result or an error. The first for a ticket counts."""
+        if future := self._awaited.get(ticket):
+            with suppress(InvalidStateError):
+                failed = isinstance(outcome, Exception)
+                (future.set_exception if failed else future.set_result)(outcome)
 
     def abort(self, error: Exception) -> None:
-        """Make every `run`, now and later, raise this error."""
+        """Make every call, now and later, fail with this error."""
         self._error = self._error or error
-        self._broker.has_workers.set()
+        self._broker.has_worker.set()
         for ticket in list(self._awaited):
             self.deliver(ticket, self._error)
 
-    def _submit(self, ticket: int, task: Task) -> None:
-        if self.pair_runner and isinstance(task, PairTask):
-            self.pair_runner.submit(ticket, task)
-        else:
-            self._post(partial(self._broker.scheduler.submit, Submission(ticket, task)))
-
-    def _withdraw(self, tickets: list[int]) -> None:
-        for ticket in tickets:
-            self._awaited.pop(ticket, None)
-        self._post(partial(self._broker.scheduler.withdraw, tickets))
-        if self.pair_runner:
-            self.pair_runner.withdraw(tickets)
+    def _settled(self, ticket: int, future: Future[Any]) -> None:
+        del self._awaited[ticket]
+        if future.cancelled() or self.submit_independent:
+            self._post(partial(self._broker.scheduler.withdraw, ticket))
 
     def _serve(self) -> None:
         try:

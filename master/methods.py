@@ -4,26 +4,14 @@ from collections.abc import Callable
 
 from allkin.master.assignment import Assignment
 from allkin.master.curation import found_curated_clusters
-from allkin.master.executor import Executor
 from allkin.master.exhaustive import search_everything
+from allkin.master.forecast import Progress
+from allkin.master.merging import Merging
 from allkin.master.pairing import Pairing
-from allkin.master.progress import Progress
 from allkin.master.stage import Stage
+from allkin.protocol.calls import Shared
+from allkin.protocol.runner import Runner
 from allkin.store.project import Project
-
-
-def _assign(stage: Stage) -> None:
-    found_curated_clusters(stage)
-    Assignment(stage).assign()
-
-
-_STAGES: dict[str, Callable[[Stage], None]] = {
-    "search": search_everything,
-    "assign": _assign,
-    "look_back": lambda stage: Assignment(stage).look_back(),
-    "pair": lambda stage: Pairing(stage).inside_clusters(),
-    "extend": lambda stage: Pairing(stage).through_homologs(),
-}
 
 _METHODS = {
     "fast": ("assign", "look_back", "pair", "extend"),
@@ -34,12 +22,30 @@ _METHODS = {
 
 
 def compute(
-    project: Project, executor: Executor, memory: int, progress: Callable[[Progress], None]
+    project: Project, runner: Runner, memory: int, progress: Callable[[Progress], None]
 ) -> None:
     """Do the alignment work of the project's open change, from its last checkpoint on."""
     project.rewind()  # an earlier call may have failed between checkpoints
-    for name in _METHODS[project.settings.method]:
-        stage = Stage(name, project, executor, memory, progress)
-        if not stage.finished:
-            _STAGES[name](stage)
-            stage.finish()
+    pairing: Pairing | None = None
+
+    def assign(stage: Stage) -> None:
+        found_curated_clusters(stage)
+        Assignment(stage).assign()
+
+    def paired(stage: Stage) -> Pairing:
+        """One for both stages, so that the workers are sent the clusters once."""
+        nonlocal pairing
+        pairing = pairing or Pairing(stage)
+        return pairing
+
+    work: dict[str, Callable[[Stage], None]] = {
+        "search": search_everything,
+        "assign": assign,
+        "look_back": lambda stage: Assignment(stage).look_back(),
+        "pair": lambda stage: paired(stage).inside_clusters(stage),
+        "extend": lambda stage: paired(stage).through_homologs(stage),
+    }
+    sequences = Shared(project.sequences())
+    with Merging(project, runner) as merging:
+        for name in _METHODS[project.settings.method]:
+            Stage(name, project, runner, sequences, merging, memory, progress).perform(work[name])

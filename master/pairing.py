@@ -1,141 +1,118 @@
-"""The stages that test listed pairs: those inside a cluster, and those that share a homolog."""
+"""The stages that test listed pairs: those inside a cluster, and those that share a homolog.
 
-from __future__ import annotations
+Workers list the pairs. The master hands them the stored pages as they are, and cuts the rows, which
+are sequences, into tasks.
+"""
 
 from collections.abc import Iterator
-from functools import partial
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.core.adjacency import Adjacency
-from allkin.core.arrays import take
-from allkin.master.bitmaps import Ids, Sets
-from allkin.master.candidates import Candidates, PairList, TwoHops, keep_strongest, pair_lists
+from allkin.core.arrays import offsets_of
+from allkin.families import best_homologs
 from allkin.master.stage import Stage
-from allkin.protocol.tasks import PairTask
-from allkin.store.memberships import cluster_count
+from allkin.master.tasks import AlignmentTask, digest_of
+from allkin.protocol import alignment
+from allkin.protocol.calls import HOST, Call, Shared
 
-BRIDGES = 4  # how many of a sequence's best homologs lead on to further ones
+# A task holds a share of the cells that are left, within these bounds.
+TASKS_PER_SLOT = 3
+QUICK_CELLS = 4e9, 1e11
+EXACT_CELLS = 1e8, 4e9
+# At most: a pair counts as 100,000 cells or more, and takes 300 bytes on its way to a segment.
+BYTES_PER_CELL = 0.003
 
-# A task holds a share of the stage's cells, within these bounds.
-TASKS = 256
-QUICK_CELLS = 4e9, 2e10
-EXACT_CELLS = 1e8, 1e9
-# A waiting task holds its sequences, a byte for every 300 cells or so. Each slot has eight such
-# tasks, and together they may take a quarter of the memory.
-CELLS_PER_BYTE = 300 / 8 / 4
-SAMPLED_ROWS = 2000  # tell the stage's cells
+_ENDS = ("first", "second")
 
 
 class Pairing:
-    """Plans from the project as it stood when the stage began, also after a restart."""
+    """Plans from the project as it stood when each stage began, also after a restart."""
 
     def __init__(self, stage: Stage) -> None:
-        self._stage, self._project = stage, stage.project
-        self._sequences = stage.project.sequences()
-        self._mark = stage.notes.setdefault("mark", stage.project.pair_mark())
-        self._alive = np.zeros(len(self._sequences), bool)
-        self._alive[stage.project.proteins()["sequence"]] = True
-        self._new = self._sequences.ids >= stage.project.first_new_sequence
-        self._clusters = cluster_count(stage.project.draft)
-        # Sequences are labelled in order of their oldest cluster, so that a family's lie together.
-        homes = np.full(len(self._sequences), np.iinfo(np.int32).max, np.int32)
-        for members in stage.project.draft.scan_members():
-            np.minimum.at(homes, members["sequence"], members["cluster"])
-        self._labelled = homes.argsort(kind="stable").astype(np.int32)
-        self._labels = np.empty_like(self._labelled)
-        self._labels[self._labelled] = self._sequences.ids
+        project = self._project = stage.project
+        self._alive = project.draft.copy_counts > 0
+        self._new = stage.sequences.value.ids >= project.first_new_sequence
+        chunks = list(project.draft.scan_members())
+        clusters, sequences = (
+            np.concatenate([np.empty(0, np.int32), *(chunk[name] for chunk in chunks)])
+            for name in ("cluster", "sequence")
+        )
+        self._members = Shared(alignment.Memberships(clusters, sequences, project.first_new_member))
 
-    def inside_clusters(self) -> None:
+    def inside_clusters(self, stage: Stage) -> None:
         """Test the pairs that have come to share a cluster, and each new sequence with itself."""
-        old = self._project.first_new_member
-        rows = self._new.copy()
-        for members in self._project.draft.scan_members(old):
-            rows[members["sequence"]] = True
-        routes, known = (self._through_clusters(), self._through_clusters(0)), self._known()
-        self._test(rows, routes, self._through_clusters(old), self._sets(known), self._new)
+        is_row, members = self._new.copy(), self._members.value
+        is_row[members.sequences[members.old :]] = True
+        first_new = self._project.first_new_sequence
+        self._test(stage, alignment.INSIDE_CLUSTERS, is_row, np.flatnonzero(is_row), first_new)
 
-    def through_homologs(self) -> None:
+    def through_homologs(self, stage: Stage) -> None:
         """Test each new sequence with the homologs of its best homologs, and the reverse."""
-        best = np.full((len(self._sequences), BRIDGES), -1, np.int32)
-        scores = np.zeros(best.shape)
-        for chunk in self._project.scan_pairs(("first", "second", "score"), self._mark):
-            first, second, values = (
-                chunk[column][chunk["first"] != chunk["second"]]
-                for column in ("first", "second", "score")
-            )
-            keep_strongest(best, scores, first, second, values)
-            keep_strongest(best, scores, second, first, values)
-        sources, bridges = np.nonzero(best >= 0)[0], best[best >= 0]
-        homologs = self._known()
-        known, bridged = self._sets(homologs), self._sets(self._links(bridges, sources))
-        routes = (self._links(sources, bridges), known), (homologs, bridged)
-        tested = self._through_clusters()
-        self._test(self._new, routes, tested, known, np.zeros_like(self._new))
+        project, columns = self._project, best_homologs.COLUMNS
+        earlier = best_homologs.stored_table(project.release)
+        best = best_homologs.best_homologs(
+            earlier,
+            self._alive,
+            project.packed_pairs(columns, stage.mark, new_only=earlier is not None),
+            lambda sequences: project.select_pairs(sequences, None, columns, stage.mark),
+            stage.runner,
+        )["sequence"].copy()
+        self._test(stage, alignment.THROUGH_HOMOLOGS, self._new, best[self._new].ravel(), best)
 
-    def _links(self, sources: NDArray[np.integer], targets: NDArray[np.integer]) -> Adjacency:
-        return Adjacency.gather(
-            lambda: [(sources, targets)], len(self._sequences), scratch=self._project.scratch
-        )
-
-    def _sets(self, links: Adjacency) -> Sets:
-        return Sets.pack(links, self._labels, self._project.scratch)
-
-    def _through_clusters(self, stop: int | None = None) -> TwoHops:
-        """By the rows of members up to `stop`."""
-        draft = self._project.draft
-
-        def chunks(source: str, target: str) -> Iterator[tuple[Ids, Ids]]:
-            for members in draft.scan_members(stop=stop):
-                members = take(members, self._alive[members["sequence"]])
-                yield members[source], members[target]
-
-        clusters, scratch = self._clusters, self._project.scratch
-        return (
-            Adjacency.gather(
-                partial(chunks, "sequence", "cluster"), len(self._sequences), scratch=scratch
-            ),
-            self._sets(
-                Adjacency.gather(partial(chunks, "cluster", "sequence"), clusters, scratch=scratch)
-            ),
-        )
-
-    def _known(self) -> Adjacency:
-        def chunks() -> Iterator[tuple[Ids, Ids]]:
-            for chunk in self._project.scan_pairs(("first", "second"), self._mark):
-                yield chunk["first"], chunk["second"]
-                yield chunk["second"], chunk["first"]
-
-        return Adjacency.gather(chunks, len(self._sequences), scratch=self._project.scratch)
+    def _known_pairs(self, stage: Stage, wanted: NDArray[np.integer]) -> list[Any]:
+        """All of this change, and the older ones of these sequences."""
+        project = self._project
+        old = np.unique(wanted[(wanted >= 0) & (wanted < project.first_new_sequence)])
+        older = project.release.select_pairs(old, columns=_ENDS) if len(old) else ()
+        return [*older, *project.packed_pairs(_ENDS, stage.mark, new_only=True)]
 
     def _test(
         self,
+        stage: Stage,
+        function: str,
         is_row: NDArray[np.bool_],
-        routes: tuple[TwoHops, TwoHops],
-        tested: TwoHops,
-        known: Sets,
-        with_itself: NDArray[np.bool_],
+        wanted: NDArray[np.integer],
+        detail: Any,
     ) -> None:
         # A pair goes to its longer sequence, whose profile then serves all of its partners.
-        lengths = self._sequences.lengths
-        rows = self._sequences.ids[is_row & self._alive]
-        rows = rows[lengths[rows].argsort(kind="stable")]
-        turns = np.where(self._alive, -1, len(rows)).astype(np.int32)
-        turns[rows] = np.arange(len(rows))
-        candidates = Candidates(routes, tested, known, with_itself, self._labelled, lengths, turns)
+        sequences, runner = stage.sequences, stage.runner
+        rows = sequences.value.ids[is_row & self._alive]
+        rows = rows[sequences.value.lengths[rows].argsort(kind="stable")]
+        known = self._known_pairs(stage, wanted)
+        candidates = Shared(
+            Call(function, HOST, sequences, self._alive, self._members, rows, known, detail)
+        )
+        cuts = np.linspace(0, len(rows), runner.slots + 1, dtype=np.int64).tolist()
+        counts = (Call(alignment.COUNT_CELLS, candidates, *run) for run in pairwise(cuts))
+        cells = np.concatenate(list(runner.map(counts)))
+        totals = offsets_of(cells)
+
         least, most = QUICK_CELLS if self._project.settings.method == "fast" else EXACT_CELLS
-        stride = len(rows) // SAMPLED_ROWS + 1
-        sample = pair_lists(candidates, rows[stride // 2 :: stride].copy(), int(most))
-        cells = float(stride * sum(pair_list.cells for pair_list in sample))
-        self._stage.expect(cells)
+        most = max(min(most, runner.slot_memory / BYTES_PER_CELL), least)
+        sizes = stage.notes.setdefault("sizes", [least, most, TASKS_PER_SLOT * runner.slots])
 
-        def task(pair_list: PairList) -> PairTask:
-            return PairTask(self._sequences.take(pair_list.ids), *pair_list[1:])
+        def plan() -> Iterator[AlignmentTask]:
+            for start, stop in _shrinking_runs(totals, *sizes):
+                cost = int(totals[stop] - totals[start])
+                arguments = HOST, sequences, candidates, start, stop, cost
+                task = AlignmentTask(alignment.PAIR_ROWS, *arguments, cost=cost)
+                task.sequences = rows[start:stop]
+                task.digest = digest_of(task.sequences, cells[start:stop])
+                yield task
 
-        fitting = self._stage.memory * CELLS_PER_BYTE / (self._stage.executor.slots + 1)
-        limit = int(min(max(min(cells / TASKS, fitting), least), most))
-        limit = self._stage.notes.setdefault("limit", limit)
-        plan = (partial(task, pair_list) for pair_list in pair_lists(candidates, rows, limit))
-        for pairs in self._stage.run_resumably(plan):
-            self._project.add_pairs(pairs)
+        stage.run_resumably(plan)
+
+
+def _shrinking_runs(
+    totals: NDArray[np.int64], least: float, most: float, tasks: int
+) -> Iterator[tuple[int, int]]:
+    """Few and large at first, for the master's sake, and small when slots might wait."""
+    start = 0
+    while left := totals[-1] - totals[start]:
+        size = min(max(left // tasks, int(least)), int(most), left)
+        stop = int(totals.searchsorted(totals[start] + size))
+        yield start, stop
+        start = stop

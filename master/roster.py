@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
-from allkin.protocol.tasks import Block, SearchTask, Task
+from allkin.protocol.calls import Call
 
 # Of what an average knew before each new task, this much remains.
 _MEMORY = 0.9
@@ -34,19 +34,10 @@ class Submission:
     """A task from its submission to its first result."""
 
     ticket: int
-    task: Task
+    call: Call
     holders: list[Session] = field(default_factory=list)
     # For each attempt that ended badly: the worker's name, and its error or None if it vanished.
     strikes: list[tuple[str, str | None]] = field(default_factory=list)
-
-    @property
-    def kind(self) -> str:
-        return "search" if isinstance(self.task, SearchTask) else "pair"
-
-    @property
-    def shard(self) -> Block | None:
-        task = self.task
-        return task.targets.block if isinstance(task, SearchTask) and task.targets else None
 
 
 @dataclass(eq=False)
@@ -67,11 +58,11 @@ class Session:
     route: bytes
     name: str
     threads: int = 0  # 0 until it is ready
+    endpoint: str = ""  # where other workers reach it
     leases: dict[int, Lease] = field(default_factory=dict)
     backlog: deque[Submission] = field(default_factory=deque)  # for its shards, not yet leased
     speed: Ratio = field(default_factory=lambda: Ratio(1.0, 1.0))  # of a thread; 1 is average
     shards: int = 0
-    residues: int = 0  # in its shards
     done: int = 0
     silent_beats: int = 0
 
@@ -79,22 +70,8 @@ class Session:
     def running(self) -> Iterable[Lease]:
         return islice(self.leases.values(), self.threads)
 
-    def burden(self, more_residues: int = 0) -> float:
-        return (self.residues + more_residues) / (self.threads * self.speed.value)
-
-
-@dataclass(eq=False)
-class Shard:
-    residues: int
-    owner: Session | None = None
-    last_round: int = 0
-
-    def move(self, owner: Session | None) -> None:
-        for session, sign in ((self.owner, -1), (owner, 1)):
-            if session:
-                session.shards += sign
-                session.residues += sign * self.residues
-        self.owner = owner
+    def burden(self, more_shards: int = 0) -> float:
+        return (self.shards + more_shards) / (self.threads * self.speed.value)
 
 
 def describe(sessions: Iterable[Session], now: float) -> dict[str, object]:
@@ -113,7 +90,7 @@ def describe(sessions: Iterable[Session], now: float) -> dict[str, object]:
             }
         )
         running += [
-            (round(now - lease.started, 1), lease.submission.kind, session.name)
+            (round(now - lease.started, 1), lease.submission.call.kind, session.name)
             for lease in session.running
             if lease.started is not None and not lease.recalled
         ]

@@ -1,18 +1,18 @@
 """Which worker runs which task. A state machine with no sockets, threads or clock of its own."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from allkin.master.roster import Lease, Ratio, Session, Shard, Submission
+from allkin.master.roster import Lease, Ratio, Session, Submission
 
 MOST_STRIKES = 3
 # A task is overdue when it has run for this many times its expected duration, plus the grace.
 OVERDUE_FACTOR = 3
 OVERDUE_GRACE_SECONDS = 1.0
-# A shard that grows gets a new name, so one that no task has named for so many rounds is gone.
-SHARD_LIFE_ROUNDS = 8
+# Or when its worker has missed this many heartbeats.
+OVERDUE_SILENT_BEATS = 3
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,9 @@ class Scheduler:
         self.sessions: dict[bytes, Session] = {}
         self.submissions: dict[int, Submission] = {}
         self._common: deque[Submission] = deque()
-        self._suspects: list[Submission] = []
-        self._shards: dict[str, Shard] = {}
-        self._round = 0
-        self._seconds_per_cell: dict[str, Ratio] = defaultdict(Ratio)
+        self._suspects: deque[Submission] = deque()
+        self._owners: dict[str, Session] = {}  # of each shard
+        self._seconds_per_cost: dict[str, Ratio] = defaultdict(Ratio)
         self._instructions: list[Instruction] = []
 
     def join(self, route: bytes, name: str) -> Session:
@@ -63,9 +62,7 @@ class Scheduler:
 
     def leave(self, session: Session, *, blame: bool) -> None:
         del self.sessions[session.route]
-        for shard in self._shards.values():
-            if shard.owner is session:
-                shard.move(None)
+        self._owners = {name: owner for name, owner in self._owners.items() if owner is not session}
         if blame:
             for lease in session.running:
                 lease.submission.strikes.append((session.name, None))
@@ -74,29 +71,23 @@ class Scheduler:
         for ticket in list(session.leases):
             self.release(session, ticket)
 
-    def begin_round(self) -> None:
-        """A new series of tasks starts."""
-        self._round += 1
-        for name, shard in list(self._shards.items()):
-            if self._round - shard.last_round > SHARD_LIFE_ROUNDS:
-                self._shards.pop(name).move(None)
+    def forget(self, shard: str) -> None:
+        """No task will name it again."""
+        if owner := self._owners.pop(shard, None):
+            owner.shards -= 1
 
     def submit(self, submission: Submission) -> None:
         self.submissions[submission.ticket] = submission
         self._enqueue(submission)
 
-    def withdraw(self, tickets: Iterable[int]) -> None:
-        """Nobody waits for these tasks any more."""
-        for ticket in tickets:
-            if submission := self.submissions.pop(ticket, None):
-                self._recall(submission)
-        self._suspects = [
-            submission for submission in self._suspects if submission.ticket in self.submissions
-        ]
-        for queue in (self._common, *(session.backlog for session in self.sessions.values())):
-            wanted = [submission for submission in queue if submission.ticket in self.submissions]
-            queue.clear()
-            queue.extend(wanted)
+    def withdraw(self, ticket: int) -> None:
+        """Nobody waits for this task any more."""
+        if submission := self.submissions.pop(ticket, None):
+            self._recall(submission)
+            backlogs = (session.backlog for session in self.sessions.values())
+            for queue in (self._common, self._suspects, *backlogs):
+                if submission in queue:
+                    queue.remove(submission)
 
     def finish(self, session: Session, ticket: int, seconds: float) -> bool:
         """Record the result of a lease. Return whether it is the task's first."""
@@ -105,7 +96,7 @@ class Scheduler:
         session.done += 1
         if expected := self._expected_seconds(submission):
             session.speed.add(expected, max(seconds, expected / 100))
-        self._seconds_per_cell[submission.kind].add(max(seconds, 0), submission.task.cells)
+        self._seconds_per_cost[submission.call.function].add(seconds, submission.call.cost)
         self._recall(submission)
         return self.submissions.pop(ticket, None) is not None
 
@@ -143,17 +134,16 @@ class Scheduler:
         return [session for session in self.sessions.values() if session.threads]
 
     def _enqueue(self, submission: Submission) -> None:
-        shard = self._shard(submission)
-        if shard and not shard.owner and (ready := self._ready()):
-            shard.move(min(ready, key=lambda session: session.burden(shard.residues)))
-        (shard.owner.backlog if shard and shard.owner else self._common).append(submission)
+        shard = submission.call.shard
+        if shard and shard.name not in self._owners and (ready := self._ready()):
+            self._give(shard.name, min(ready, key=lambda session: session.burden(1)))
+        owner = self._owners.get(shard.name) if shard else None
+        (owner.backlog if owner else self._common).append(submission)
 
-    def _shard(self, submission: Submission) -> Shard | None:
-        if (block := submission.shard) is None:
-            return None
-        shard = self._shards.setdefault(block.name, Shard(len(block.sequences.residues)))
-        shard.last_round = self._round
-        return shard
+    def _give(self, shard: str, owner: Session) -> None:
+        self.forget(shard)
+        self._owners[shard] = owner
+        owner.shards += 1
 
     def _lease(self, session: Session, submission: Submission, *, overdue: bool = False) -> None:
         session.leases[submission.ticket] = Lease(submission)
@@ -204,9 +194,9 @@ class Scheduler:
 
     def _steal(self, thief: Session, owner: Session) -> None:
         submission = owner.backlog.pop()
-        shard = self._shard(submission)
-        if shard and shard.owner is owner and thief.burden(shard.residues) < owner.burden():
-            shard.move(thief)
+        shard = submission.call.shard
+        if shard and self._owners.get(shard.name) is owner and thief.burden(1) < owner.burden():
+            self._give(shard.name, thief)
         self._lease(thief, submission)
 
     def _relieve(self, now: float) -> None:
@@ -228,15 +218,19 @@ class Scheduler:
 
     def _stuck(self, now: float) -> Iterator[tuple[Session, Lease]]:
         for session in self.sessions.values():
-            late = [lease for lease in session.running if self._overdue(lease, now)]
+            late = [lease for lease in session.running if self._overdue(session, lease, now)]
             for lease in (*late, *islice(session.leases.values(), session.threads, None)):
                 submission = lease.submission
                 if len(submission.holders) == 1 and submission.ticket in self.submissions:
                     yield session, lease
 
-    def _overdue(self, lease: Lease, now: float) -> bool:
-        allowed = OVERDUE_FACTOR * self._expected_seconds(lease.submission) + OVERDUE_GRACE_SECONDS
-        return lease.started is not None and now - lease.started > allowed
+    def _overdue(self, session: Session, lease: Lease, now: float) -> bool:
+        if lease.started is None:
+            return False
+        if session.silent_beats >= OVERDUE_SILENT_BEATS:
+            return True
+        expected = self._expected_seconds(lease.submission)  # 0 for the first of its kind
+        return 0 < OVERDUE_FACTOR * expected < now - lease.started - OVERDUE_GRACE_SECONDS
 
     def _expected_seconds(self, submission: Submission) -> float:
-        return self._seconds_per_cell[submission.kind].value * submission.task.cells
+        return self._seconds_per_cost[submission.call.function].value * submission.call.cost

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import chain, combinations, pairwise, product
+from functools import cached_property
+from itertools import chain, combinations, product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.pairs import DEFAULT_SEED_OPTIONS, SeedOptions
-from allkin.align.sequences import Sequences, cells_between
+from allkin.align.pairs import SeedOptions
 from allkin.core.arrays import runs_up_to
-from allkin.master.executor import Executor
-from allkin.protocol.tasks import Block, SearchTask, Span
+from allkin.master.block_tiles import across, blocks_of, within  # noqa: F401  (for the audit)
+from allkin.master.tasks import AlignmentTask, digest_of
+from allkin.protocol.alignment import HIT, INDEX_SEEDS, LINK, SEARCH, Wanted
+from allkin.protocol.calls import HOST, Call, Shared
+from allkin.protocol.errors import ProtocolError
+from allkin.protocol.runner import Runner
 
 SHARD_RESIDUES = 4_000_000
 # A seed search keeps a bit for each pair, so a short sequence counts as at least this long.
@@ -22,103 +26,162 @@ LEAST_WEIGHT = 200
 
 # The least and greatest side of a tile, in residues. The seed join needs large tiles to fill its
 # lanes; the exact search has no such need, and is hundreds of times slower.
-SEED_SIDES = 150_000, SHARD_RESIDUES
+SEED_SIDES = 250_000, 4_000_000
 EXACT_SIDES = 20_000, 250_000
 _BYTES_PER_SIDE = 60  # for each residue along a side: both sides' seeds, and the pairs' bits
 
-# The bounds of `most_candidates`. The upper one is for workers, whose memory is not known.
-CANDIDATES = 200_000, 4_000_000
-_BYTES_PER_CANDIDATE = 500  # if it passes: its record, as sent and as received, and its hits
+CANDIDATES = 200_000, 4_000_000  # the bounds of `most_candidates`
+_BYTES_PER_CANDIDATE = 300  # if it passes: its record, its place in a segment, and its hit
+
+Entrants = NDArray[np.integer]
 
 
-def tile_side(cells: float, executor: Executor, memory: int, exact: bool) -> int:
+def tile_side(cells: float, runner: Runner, exact: bool) -> int:
     """The side at which a search of this many cells keeps the slots busy to its end.
 
-    Slots that share a search are kept busy by any, so theirs are as large as `memory` allows.
+    The threads of one process share a seed search, and so are kept busy by any. Sides are few and
+    far apart, so that shards keep their borders from batch to batch.
     """
-    least, greatest = EXACT_SIDES if exact else SEED_SIDES
-    if executor.one_process and not exact:
-        side: float = memory // executor.slots // _BYTES_PER_SIDE
-    else:
-        side = math.sqrt(2 * cells / (3 * executor.slots))
-    return int(min(max(side, least), greatest))
+    least, side = EXACT_SIDES if exact else SEED_SIDES
+    wanted = math.inf if exact else runner.slot_memory / _BYTES_PER_SIDE
+    if runner.remote or exact:
+        wanted = min(wanted, math.sqrt(cells / runner.slots))
+    while side > max(wanted, least):
+        side //= 2
+    return max(side, least)
 
 
-def most_candidates(memory: int, slots: int) -> int:
-    """How many pairs one search may align, so that all slots' results fit in `memory` bytes."""
-    least, greatest = CANDIDATES
-    return min(max(memory // slots // _BYTES_PER_CANDIDATE, least), greatest)
+class Span:
+    """Entrants whose seed index a worker builds once, and keeps while this object lasts."""
+
+    def __init__(self, searches: Searches, entrants: Entrants) -> None:
+        self.entrants = entrants.astype(np.int32)
+        self.sequences = searches.sequence_of[entrants]
+        self.lengths = searches.lengths[entrants]
+        self.residues = int(self.lengths.sum())
+        self.index = Shared(
+            Call(INDEX_SEEDS, HOST, searches.sequences, self.sequences, self.entrants)
+        )
+
+    @cached_property
+    def digest(self) -> bytes:
+        return digest_of(self.entrants)
 
 
-def shard_runs(lengths: NDArray[np.int64]) -> Iterator[slice]:
-    """Cut sequences into shards. Appending sequences changes only the last one."""
-    return runs_up_to(lengths, SHARD_RESIDUES)
+class Searches:
+    """Makes the searches of one stage. An entrant is a sequence or, for `paper`, a protein.
 
-
-def spans(whole: Span, side: int) -> list[Span]:
-    """Cut a span into ones of about equal size, at most about `side` residues each."""
-    weights = np.maximum(whole.sequences.lengths, LEAST_WEIGHT).cumsum()
-    total = int(weights[-1]) if len(weights) else 0
-    cuts = np.linspace(0, total, -(-total // side) + 1)
-    return _between(whole.block, whole.start + weights.searchsorted(cuts, "right"))
-
-
-def _between(block: Block, borders: NDArray[np.int64]) -> list[Span]:
-    return [Span(block, start, stop) for start, stop in pairwise(borders.tolist()) if start < stop]
-
-
-def _all_of(block: Block) -> Span:
-    return Span(block, 0, len(block.sequences))
-
-
-def search(
-    queries: Span, targets: Span | None, seed_options: SeedOptions = DEFAULT_SEED_OPTIONS
-) -> SearchTask:
-    others = None if targets is None else targets.sequences
-    return SearchTask(queries, targets, cells_between(queries.sequences, others), seed_options)
-
-
-def split(task: SearchTask, parts: int) -> Iterator[SearchTask]:
-    """The same search, with each side cut into this many."""
-
-    def cut(span: Span) -> list[Span]:
-        return _between(span.block, np.linspace(span.start, span.stop, parts + 1, dtype=np.int64))
-
-    rows = cut(task.queries)
-    sides: Iterable[tuple[Span, Span | None]]
-    if task.targets:
-        sides = product(rows, cut(task.targets))
-    else:
-        sides = chain(combinations(rows, 2), product(rows, [None]))
-    return (search(*pair, task.seed_options) for pair in sides)
-
-
-def across(queries: Block, shards: list[Block], side: int) -> Iterator[partial[SearchTask]]:
-    """Every query against every shard. The shards take turns, so that all their owners work."""
-    targets = [span for shard in shards for span in spans(_all_of(shard), side)]
-    for span in spans(_all_of(queries), side):
-        for target in targets:
-            yield partial(search, span, target)
-
-
-def within(block: Block, side: int, taper: int = 0) -> Iterator[partial[SearchTask]]:
-    """Every two sequences of a block.
-
-    The half-sized tasks come last, and the last `taper` of them are cut again, so that slots which
-    wait for the end of a batch do not wait long.
+    `sequence_of` and `rank`, the place in the walk, are indexed by entrant.
     """
-    return _within(_all_of(block), side, taper)
+
+    def __init__(
+        self,
+        runner: Runner,
+        sequences: Shared,
+        sequence_of: NDArray[np.int32],
+        rank: NDArray[np.int32],
+        leniency: int,
+        wanted: Wanted,
+    ) -> None:
+        self.sequences, self.sequence_of, self.wanted = sequences, sequence_of, wanted
+        self.lengths = sequences.value.lengths[sequence_of]
+        self.rank = Shared(rank)
+        self._runner, self._leniency = runner, leniency
+
+    @property
+    def options(self) -> SeedOptions:
+        least, greatest = CANDIDATES
+        fitting = self._runner.slot_memory // _BYTES_PER_CANDIDATE
+        return SeedOptions(self._leniency, min(max(fitting, least), greatest))
+
+    def spans(self, entrants: Entrants, side: int) -> list[Span]:
+        """Of about equal size, at most about `side` residues each."""
+        weights = self._weights(entrants).cumsum()
+        total = int(weights[-1]) if len(weights) else 0
+        cuts = np.linspace(0, total, -(-total // side) + 1)[1:-1]
+        return self._of(np.split(entrants, weights.searchsorted(cuts, "right")))
+
+    def shards(self, entrants: Entrants, side: int, before: Iterable[Span] = ()) -> list[Span]:
+        """Appending entrants changes only the last. Those of `before` that still fit are kept."""
+        known = {int(shard.entrants[0]): shard for shard in before}
+        shards = []
+        for run in runs_up_to(self._weights(entrants), min(side, SHARD_RESIDUES)):
+            shard = known.get(int(entrants[run.start]))
+            same = shard and np.array_equal(shard.entrants, entrants[run])
+            shards.append(shard if shard and same else Span(self, entrants[run]))
+        return shards
+
+    def across(self, queries: Iterable[Span], shards: list[Span]) -> Iterator[SearchTask]:
+        """The shards take turns, so that all their owners work."""
+        return (SearchTask(self, span, shard, shard.index) for span in queries for shard in shards)
+
+    def within(self, spans: list[Span], taper: int = 0) -> Iterator[SearchTask]:
+        """Every two of their entrants.
+
+        The half-sized tasks come last, and the last `taper` of them are cut again, so that slots
+        which wait for the end of a batch do not wait long.
+        """
+        uncut = max(len(spans) - taper, 0)
+        for sides in chain(combinations(spans, 2), product(spans[:uncut], [None])):
+            yield SearchTask(self, *sides)
+        for span in spans[uncut:]:
+            yield from self.within(self.cut(span, 2))
+
+    def cut(self, span: Span, parts: int) -> list[Span]:
+        return self._of(np.array_split(span.entrants, parts))
+
+    def _of(self, groups: list[Entrants]) -> list[Span]:
+        return [Span(self, entrants) for entrants in groups if len(entrants)]
+
+    def _weights(self, entrants: Entrants) -> NDArray[np.int64]:
+        return np.maximum(self.lengths[entrants], LEAST_WEIGHT)
 
 
-def _within(whole: Span, side: int, taper: int) -> Iterator[partial[SearchTask]]:
-    pieces = spans(whole, side)
-    yield from (partial(search, *pair) for pair in combinations(pieces, 2))
-    uncut = max(len(pieces) - taper, 0)
-    yield from (partial(search, span, None) for span in pieces[:uncut])
-    for span in pieces[uncut:]:
-        yield from _within(span, side // 2, 0)
+class SearchTask(AlignmentTask):
+    """The queries against the targets, or against each other if there are no targets."""
 
+    def __init__(
+        self, searches: Searches, queries: Span, targets: Span | None, shard: Shared | None = None
+    ) -> None:
+        self.queries, self.targets, self.options = queries, targets, searches.options
+        self._searches, self._spans = searches, [queries, targets] if targets else [queries]
+        if targets:
+            cells = queries.residues * targets.residues
+        else:
+            cells = (queries.residues**2 - int(queries.lengths @ queries.lengths)) // 2
+        arguments = queries.index, targets and targets.index, self.options, searches.wanted
+        super().__init__(SEARCH, HOST, *arguments, searches.rank, cost=cells, shard=shard)
 
-def blocks_of(sequences: Sequences, positions: NDArray[np.integer]) -> Iterator[Block]:
-    for run in shard_runs(sequences.lengths[positions]):
-        yield Block(sequences.take(positions[run]))
+    @property
+    def sequences(self) -> NDArray[np.int32]:  # type: ignore[override]
+        return np.concatenate([span.sequences for span in self._spans])
+
+    @property
+    def digest(self) -> bytes:  # type: ignore[override]
+        return b"x".join(span.digest for span in self._spans)
+
+    def split(self, parts: int) -> Iterator[SearchTask]:
+        """The same search, with each side cut into this many."""
+        searches = self._searches
+        rows = searches.cut(self.queries, parts)
+        if not self.targets:
+            return searches.within(rows)
+        return searches.across(rows, searches.cut(self.targets, parts))
+
+    def check(self, result: Any) -> None:
+        """The master's kernels use the hits' ids and ranges as indexes."""
+        super().check(result)
+        hits, searches = result.hits, self._searches
+        if hits.ndim != 1 or hits.dtype != (HIT if searches.wanted.ranges else LINK):
+            raise ProtocolError("A result's hits are not those that were asked for.")
+        ours = np.zeros(len(searches.lengths) + 1, np.bool_)  # strays are clipped to the last
+        for span in self._spans:
+            ours[span.entrants] = True
+        valid = all(ours.take(hits[s].view(np.uint32), mode="clip").all() for s in LINK.names or ())
+        if valid and searches.wanted.ranges:
+            start, end = hits["start"], hits["end"]
+            valid = (
+                (start >= 1) & (start <= end) & (end <= searches.lengths[hits["entrant"]])
+            ).all()
+        if not valid:
+            raise ProtocolError("A result names a sequence or a range that is not in its task.")

@@ -37,5 +37,30 @@ class Address:
         """What another machine calls a server that is bound here."""
         return socket.gethostname() if self.host in (EVERY_INTERFACE, "::") else self.host
 
+    @property
+    def needs_ipv6(self) -> bool:
+        """Whether the host, or for every interface this machine's name, has no IPv4 address."""
+        try:
+            return ":" in self.host or ":" in _resolve(self.reachable_host)
+        except OSError:
+            return False
+
+    @property
+    def numeric_host(self) -> str:
+        """What to bind."""
+        if self.host == EVERY_INTERFACE:
+            return "::" if self.needs_ipv6 else self.host
+        return _resolve(self.host)
+
+    @property
+    def endpoint(self) -> str:
+        return f"tcp://{self}"
+
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def _resolve(host: str) -> str:
+    """Its IPv4 address if it has one. Master and workers so agree on a name that has both."""
+    found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return str(min(found, key=lambda entry: entry[0] != socket.AF_INET)[4][0])

@@ -39,6 +39,12 @@ class Shared:
         self.value = value
         self.name = name or secrets.token_hex(16)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Shared) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
 
 class Call:
     """`function` is a task function or its name, as `module:function`.
@@ -62,6 +68,9 @@ class Call:
     @property
     def kind(self) -> str:
         return self.function.rpartition(":")[2]
+
+    def check(self, result: Any) -> None:
+        """Raise ProtocolError if a worker's result cannot be right. Another worker then tries."""
 
     def shared(self) -> Iterator[Shared]:
         """All that it needs, directly or not."""

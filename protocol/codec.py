@@ -1,22 +1,18 @@
-"""Messages as msgpack: `[protocol version, kind, fields]`, with arrays as little-endian bytes.
+"""A message as frames: `[protocol version, kind, fields]` in msgpack, then its value's buffers.
 
-Decoding checks each field against its annotation. Kernels check no bounds, so it also checks
-every number that will be used as an index.
+Each buffer is cut into frames of at most FRAME_BYTES, and ends with an empty one.
 """
 
-import math
-from dataclasses import fields
-from typing import Any, get_args
+import sys
+from typing import get_args
 
 import msgpack
 import msgspec
-import numpy as np
 
-from allkin.align.pairs import PAIR
-from allkin.align.sequences import ALPHABET, Sequences
 from allkin.protocol.errors import ProtocolError
-from allkin.protocol.limits import LIMIT_TO_MASTER, LIMIT_TO_WORKER
-from allkin.protocol.messages import PROTOCOL_VERSION, Align, Delivery, Message, Search, ToMaster
+from allkin.protocol.limits import FRAME_BYTES
+from allkin.protocol.messages import PROTOCOL_VERSION, Message
+from allkin.protocol.values import Buffers
 
 _KINDS = {kind.__name__: kind for kind in get_args(Message)}
 _LONGEST_TEXT = 10_000
@@ -31,82 +27,41 @@ class VersionError(ProtocolError):
         )
 
 
-def encode(message: Message) -> bytes:
-    kind = type(message).__name__
-    data = msgpack.packb([PROTOCOL_VERSION, kind, message], default=_plain)
-    limit = LIMIT_TO_MASTER if isinstance(message, ToMaster) else LIMIT_TO_WORKER
-    # ZeroMQ would drop the connection without a word. Encryption adds a few bytes.
-    if len(data) > limit - 64:
-        raise ProtocolError(
-            f"A {kind} message of {len(data):,} bytes is over the limit, {limit:,}."
-        )
-    return data
+def encode(message: Message, value: Buffers = (), *, in_process: bool = False) -> Buffers:
+    """Inside one process frames have no limit, and so buffers need not be joined again."""
+    frames: list[bytes | memoryview] = [
+        msgpack.packb([PROTOCOL_VERSION, type(message).__name__, vars(message)])
+    ]
+    size = sys.maxsize if in_process else FRAME_BYTES
+    for buffer in (memoryview(each) for each in value):
+        frames += [*(buffer[start : start + size] for start in range(0, len(buffer), size)), b""]
+    return frames
 
 
-def decode(data: bytes | memoryview) -> Message:
+def decode(frames: Buffers) -> tuple[Message, Buffers]:
     try:
         version, *body = msgpack.unpackb(
-            data,
-            object_hook=_checked_numbers,
+            frames[0],
             max_str_len=_LONGEST_TEXT,
             max_array_len=_MOST_ENTRIES,
             max_map_len=_MOST_ENTRIES,
         )
         if msgspec.convert(version, int) != PROTOCOL_VERSION:
             raise VersionError(version)
-        kind, values = body
-        message = msgspec.convert(values, _KINDS[kind], dec_hook=_read_array, builtin_types=[bytes])
-        _check_indexes(message)
-    except (
-        ValueError,
-        TypeError,
-        KeyError,
-        msgpack.UnpackException,
-        msgspec.ValidationError,
-    ) as error:
+        kind, fields = body
+        return msgspec.convert(fields, _KINDS[kind]), _join(frames[1:])
+    except (ValueError, TypeError, LookupError, msgspec.ValidationError) as error:
         raise ProtocolError(f"Malformed message: {error!r:.200}") from error
-    return message
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return np.ascontiguousarray(value).view(np.uint8).data
-    if isinstance(value, np.generic):
-        return value.item()
-    return {field.name: getattr(value, field.name) for field in fields(value)}
-
-
-def _checked_numbers(entries: dict[str, Any]) -> dict[str, Any]:
-    for value in entries.values():
-        if isinstance(value, int | float) and not 0 <= value < math.inf:
-            raise ValueError("negative number, or not finite")
-    return entries
-
-
-def _read_array(annotation: Any, data: Any) -> np.ndarray:
-    """The annotation is an NDArray."""
-    (scalar,) = get_args(get_args(annotation)[1])
-    # A copy, since Numba would compile each kernel again for a read-only array.
-    return np.frombuffer(data, PAIR if scalar is np.void else scalar).copy()
-
-
-def _check_sequences(sequences: Sequences) -> None:
-    offsets, residues = sequences.offsets, sequences.residues
-    if len(offsets) != len(sequences) + 1 or offsets[0] != 0 or offsets[-1] != len(residues):
-        raise ValueError("offsets do not match the sequences")
-    if (offsets[1:] < offsets[:-1]).any() or residues.max(initial=0) >= len(ALPHABET):
-        raise ValueError("offsets or residues out of range")
-
-
-def _check_indexes(message: Message) -> None:
-    match message:
-        case Delivery(sequences=sequences):
-            _check_sequences(sequences)
-        case Align(sequences=sequences, first=first, second=second):
-            _check_sequences(sequences)
-            both = np.stack((first, second))
-            if ((both < 0) | (both >= len(sequences))).any():
-                raise ValueError("position out of range")
-        case Search(spans=spans):
-            if len(spans) not in (1, 2) or any(span.start > span.stop for span in spans):
-                raise ValueError("impossible spans")
+def _join(frames: Buffers) -> Buffers:
+    buffers, pieces = [], []
+    for frame in frames:
+        if len(frame):
+            pieces.append(frame)
+        else:
+            buffers.append(pieces[0] if len(pieces) == 1 else memoryview(bytearray().join(pieces)))
+            pieces = []
+    if pieces:
+        raise ValueError("the last buffer has no end")
+    return buffers

@@ -6,6 +6,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import msgspec
 import zmq
 
 from allkin.core.errors import AllkinError
@@ -18,7 +19,6 @@ class Connection:
     """The keys are CURVE keys in Z85. They are empty inside one process."""
 
     tasks: str
-    broadcasts: str
     master_public_key: str = ""
     worker_secret_key: str = field(default="", repr=False)
     ended: str = ""  # when the run ended
@@ -26,13 +26,12 @@ class Connection:
     @classmethod
     def read(cls, path: Path) -> Connection:
         try:
-            connection = cls(**json.loads(path.read_bytes()))
+            connection = msgspec.json.decode(path.read_bytes(), type=cls)
             for key in (connection.master_public_key, connection.worker_secret_key):
                 public_key(key)
-            for endpoint in (connection.tasks, connection.broadcasts):
-                if endpoint != f"tcp://{Address.parse(endpoint)}":
-                    raise ValueError(endpoint)
-        except (ValueError, TypeError, AttributeError, zmq.ZMQError, AllkinError) as error:
+            if connection.tasks != Address.parse(connection.tasks).endpoint:
+                raise ValueError(connection.tasks)
+        except (ValueError, msgspec.DecodeError, zmq.ZMQError, AllkinError) as error:
             raise AllkinError(
                 f"{path} is not a connection file. Use the one that `allkin run --listen` wrote."
             ) from error
@@ -42,8 +41,8 @@ class Connection:
         write_secret(path, json.dumps(asdict(self), indent=2) + "\n")
 
 
-# Sockets inside a process are known only to their context, so every run can use these names.
-IN_PROCESS = Connection("inproc://tasks", "inproc://broadcasts")
+# Sockets inside a process are known only to their context, so every run can use this name.
+IN_PROCESS = Connection("inproc://tasks")
 
 
 def new_secret_key() -> str:

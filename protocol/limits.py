@@ -1,7 +1,4 @@
 """The most that a master and a worker accept from each other."""
 
-# Bytes in one message. A larger result travels in pieces.
-LIMIT_TO_MASTER = 4 << 20
-LIMIT_TO_WORKER = 1 << 30
-
+FRAME_BYTES = 4 << 20  # a larger array travels in several frames
 MOST_THREADS = 4096

@@ -1,8 +1,7 @@
-"""Opening a master's sockets to the network: addresses, CURVE keys and the connection file."""
+"""Opening a master's socket to the network: addresses, CURVE keys and the connection file."""
 
 import json
 import resource
-import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -11,36 +10,21 @@ from pathlib import Path
 
 import structlog
 import zmq
-from zmq.auth.thread import ThreadAuthenticator
 
 from allkin.core.errors import AllkinError
 from allkin.core.files import write_secret
 from allkin.protocol.address import Address
 from allkin.protocol.connection import Connection, new_secret_key, public_key
+from allkin.protocol.sockets import admitting, bind
 
 log = structlog.get_logger()
-
-_DOMAIN = "allkin"
-
-
-class _Doorkeeper:
-    """Without it, CURVE would admit anybody who knows the master's public key."""
-
-    def __init__(self, worker_public_key: str) -> None:
-        self._admitted = worker_public_key.encode()
-
-    def callback(self, domain: str, key: bytes) -> bool:
-        if key != self._admitted:
-            log.warning("unknown key refused")
-        return key == self._admitted
 
 
 @contextmanager
 def listening(
-    tasks: zmq.Socket,
-    broadcasts: zmq.Socket,
+    server: zmq.Socket,
     *,
-    bind: Address,
+    address: Address,
     advertise: Address | None,
     key_file: Path,
     connection_file: Path,
@@ -48,35 +32,24 @@ def listening(
     """Accept the workers that have the connection file, for as long as the block lasts."""
     _allow_many_connections()
     master_key, worker_key = _keys(key_file)
-    authenticator = ThreadAuthenticator(tasks.context)
-    authenticator.configure_curve_callback(_DOMAIN, _Doorkeeper(public_key(worker_key)))
-    authenticator.start()
-    try:
-        ports = []
-        for k, server in enumerate((tasks, broadcasts)):
-            server.curve_secretkey = master_key.encode()
-            server.curve_server = True
-            server.zap_domain = _DOMAIN.encode()
-            wanted = [bind.port + k] if bind.port else [*_former_ports(connection_file)[k:][:1], 0]
-            port = _bind(server, bind.host, wanted)
-            ports.append(advertise.port + k if advertise and advertise.port else port)
-        host = (advertise or bind).reachable_host
-        first, second = (f"tcp://{Address(host, port)}" for port in ports)
-        connection = Connection(first, second, public_key(master_key), worker_key)
+    with admitting(server, master_key, worker_key):
+        ports = [address.port] if address.port else [*_former_port(connection_file), 0]
+        port = _bind_first(server, address.host, ports)
+        dialled = advertise or Address(address.host)
+        endpoint = Address(dialled.reachable_host, dialled.port or port).endpoint
+        connection = Connection(endpoint, public_key(master_key), worker_key)
         connection.write(connection_file)
-        log.info("listening for workers", address=first, connection_file=str(connection_file))
+        log.info("listening for workers", address=endpoint, connection_file=str(connection_file))
         try:
             yield connection
         finally:
             # This tells the workers that had not joined yet. It must not hide the run's own error.
             with suppress(OSError):
                 replace(connection, ended=datetime.now(UTC).isoformat()).write(connection_file)
-    finally:
-        authenticator.stop()
 
 
 def _allow_many_connections() -> None:
-    """A worker takes two descriptors, and the usual soft limit is 1,024."""
+    """A worker takes a descriptor, and the usual soft limit is 1,024."""
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with suppress(ValueError):  # macOS does not grant an unlimited hard limit
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
@@ -95,23 +68,16 @@ def _keys(path: Path) -> tuple[str, str]:
     return keys["master"], keys["worker"]
 
 
-def _former_ports(connection_file: Path) -> list[int]:
+def _former_port(connection_file: Path) -> Iterator[int]:
     with suppress(OSError, AllkinError):
-        former = Connection.read(connection_file)
-        endpoints = former.tasks, former.broadcasts
-        return [Address.parse(endpoint).port for endpoint in endpoints]
-    return []
+        yield Address.parse(Connection.read(connection_file).tasks).port
 
 
-def _bind(server: zmq.Socket, host: str, ports: list[int]) -> int:
+def _bind_first(server: zmq.Socket, host: str, ports: list[int]) -> int:
     """Bind the first of these ports that is free. 0 stands for any."""
     for port in ports:
         try:
-            # ZeroMQ binds numbers and interfaces but not host names.
-            numeric = host if ":" in host else socket.gethostbyname(host)
-            server.ipv6 = ":" in host
-            server.bind(f"tcp://{Address(numeric, port)}")
-            return int(server.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
+            return bind(server, Address(host, port))
         except (OSError, zmq.ZMQError) as error:
             reason = error.strerror
     raise AllkinError(f"Cannot listen on {Address(host, port)}: {reason}")

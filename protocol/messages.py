@@ -1,29 +1,25 @@
-"""Everything that a master and a worker say to each other.
+"""Everything that a master and its workers say to each other.
 
 A session is one connection. Within it messages arrive whole and in order, so nothing is
 acknowledged; when it breaks, both sides forget it and the worker's next Hello starts another.
+
+A Task, a Delivery and a Result are followed by a packed value. A block is a packed Shared value.
 """
 
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Self
+from typing import Annotated
 
-import numpy as np
-from numpy.typing import NDArray
+from msgspec import Meta
 
-from allkin.align.pairs import DEFAULT_SEED_OPTIONS, PAIR, PairRule, SeedOptions
-from allkin.align.sequences import Sequences
-from allkin.protocol.limits import LIMIT_TO_MASTER
-from allkin.protocol.tasks import PairTask
+from allkin.protocol.limits import MOST_THREADS
 
-PROTOCOL_VERSION = 2
+PROTOCOL_VERSION = 3
 RELEASE = version("allkin")
 HEARTBEAT_SECONDS = 1.0
 LOCAL_WORKER = "local"  # the name of every worker in the master's own process
-ROWS_IN_PIECE = LIMIT_TO_MASTER // 2 // PAIR.itemsize
 
-Positions = NDArray[np.int32]
-Pairs = NDArray[np.void]  # PAIR records
+Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 
 
 @dataclass(frozen=True)
@@ -32,27 +28,23 @@ class Hello:
 
     release: str
     name: str
-    threads: int
+    threads: Annotated[int, Meta(ge=1, le=MOST_THREADS)]
+    memory: Annotated[int, Meta(ge=1)]  # bytes, for the data of all its threads
     ready: bool = True  # its kernels are loaded
+    endpoint: str = ""  # where other workers can fetch its blocks
 
 
 @dataclass(frozen=True)
 class Fetch:
-    """Asks for a block that a leased task refers to."""
+    """Asks a worker for a block, or the master if that worker did not deliver."""
 
     block: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Result:
-    """The rows from `offset` on of a task's `rows` pairs."""
-
     ticket: int
-    offset: int
-    rows: int
-    pairs: Pairs
-    work: dict[str, int]
-    seconds: float
+    seconds: Seconds
 
 
 @dataclass(frozen=True)
@@ -75,12 +67,9 @@ class Goodbye:
 
 @dataclass(frozen=True)
 class Welcome:
-    """How to align. The worker drops the tasks of any earlier session."""
+    """The worker drops the tasks and blocks of any earlier session."""
 
-    scoring: bytes
-    rule: PairRule
-    exact: bool
-    engine: str
+    settings: str  # the block that says how to align
 
 
 @dataclass(frozen=True)
@@ -88,47 +77,31 @@ class Ping:
     """The master's heartbeat."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Delivery:
-    """A block: the broadcast of this number, or with number 0 the answer to a Fetch."""
-
-    broadcast: int
-    sequences: Sequences
+    block: str
 
 
 @dataclass(frozen=True)
-class Reference:
-    """A span of a block.
-
-    A task can overtake a broadcast, which travels on another connection. If `broadcast` is not 0,
-    the block was sent under that number, and is worth waiting for during `grace` seconds.
-    """
+class Referral:
+    """The worker at `endpoint` has this block, or will within `seconds`."""
 
     block: str
-    start: int
-    stop: int
-    broadcast: int = 0
-    grace: float = 0.0
+    endpoint: str
+    seconds: Seconds
 
 
 @dataclass(frozen=True)
-class Search:
+class Forget:
+    block: str
+
+
+@dataclass(frozen=True)
+class Task:
+    """A Call. Each of its blocks was delivered or referred to before."""
+
     ticket: int
-    spans: list[Reference]  # the queries, then the targets if there are any
-    seed_options: SeedOptions = DEFAULT_SEED_OPTIONS
-
-
-@dataclass(frozen=True, eq=False)
-class Align:
-    ticket: int
-    sequences: Sequences
-    first: Positions
-    second: Positions
-
-    @classmethod
-    def of(cls, ticket: int, task: PairTask) -> Self:
-        first, second = (np.asarray(side, "<i4") for side in (task.first, task.second))
-        return cls(ticket, task.sequences, first, second)
+    blocks: list[str]
 
 
 @dataclass(frozen=True)
@@ -146,5 +119,5 @@ class Dismissal:
 
 
 ToMaster = Hello | Fetch | Result | Failure | Returned | Goodbye
-ToWorker = Welcome | Ping | Delivery | Search | Align | Recall | Dismissal
+ToWorker = Welcome | Ping | Delivery | Referral | Forget | Task | Recall | Dismissal
 Message = ToMaster | ToWorker

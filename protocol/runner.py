@@ -22,6 +22,16 @@ class Runner(ABC):
     def slots(self) -> int:
         """How many calls can run at once now; at least 1."""
 
+    @property
+    @abstractmethod
+    def memory(self) -> int:
+        """The bytes that the smallest worker has for the calls of all its slots."""
+
+    @property
+    def slot_memory(self) -> int:
+        """The bytes that a call can count on while all slots are busy."""
+        return self.memory // self.slots
+
     @abstractmethod
     def submit(self, call: Call) -> Future[Any]:
         """Cancel the future if its result is no longer wanted."""
@@ -66,7 +76,7 @@ class ThreadRunner(Runner):
     """For jobs that start no workers. Use it in a `with` block."""
 
     def __init__(self, threads: int, memory: int | None = None, scratch: Path | None = None):
-        self._host = Host(threads, memory or working_memory(), scratch)
+        self._host = Host(threads, memory or working_memory(threads=threads), scratch)
         self._pool = ThreadPoolExecutor(threads, "task")
 
     def __enter__(self) -> Self:
@@ -78,6 +88,10 @@ class ThreadRunner(Runner):
     @property
     def slots(self) -> int:
         return self._host.pool.threads
+
+    @property
+    def memory(self) -> int:
+        return self._host.memory
 
     def submit(self, call: Call) -> Future[Any]:
         return self._pool.submit(self._host.run, call)

@@ -3,7 +3,6 @@
 Unpacking runs none of the sender's code. It builds arrays, containers and allkin's own records.
 """
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, is_dataclass
 from importlib import import_module
@@ -51,7 +50,7 @@ def _module_of(name: str) -> Any:
     if not module.startswith("allkin.") or "__" in module:
         raise ProtocolError(f"{name:.200} is not part of allkin.")
     try:
-        return sys.modules.get(module) or import_module(module)
+        return import_module(module)
     except ImportError as error:
         raise ProtocolError(f"Cannot find {name:.200}: {error}") from error
 

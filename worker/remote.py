@@ -5,15 +5,16 @@ import secrets
 import socket
 import time
 from pathlib import Path
-from typing import Any
 
 import structlog
 import zmq
 
 from allkin.core.errors import AllkinError
+from allkin.protocol.alignment import AlignerSettings
 from allkin.protocol.connection import Connection
+from allkin.protocol.host import Host
 from allkin.protocol.messages import HEARTBEAT_SECONDS
-from allkin.worker.runner import AlignerFactory, Aligns
+from allkin.worker.runner import AlignerFactory, Capacity, prepare
 from allkin.worker.worker import Worker
 
 log = structlog.get_logger()
@@ -27,7 +28,7 @@ def process_name() -> str:
 
 
 def work(
-    path: Path, *, threads: int, wait: float, factory: AlignerFactory, alive_file: Path | None
+    path: Path, *, capacity: Capacity, wait: float, factory: AlignerFactory, alive_file: Path | None
 ) -> None:
     """Serve the file's master until its run ends. Give up after `wait` seconds without one.
 
@@ -39,10 +40,10 @@ def work(
     connection = _await_file(path, wait)
     silence = 0
 
-    def welcomed(*arguments: Any, **options: Any) -> Aligns:
+    def welcomed(settings: AlignerSettings) -> Host:
         if alive_file:  # at once, and not a heartbeat later
             alive_file.touch()
-        return factory(*arguments, **options)
+        return prepare(factory, capacity, settings)
 
     def gives_up(silent_beats: int) -> bool:
         nonlocal silence
@@ -55,9 +56,10 @@ def work(
 
     # A file that already said "ended" may be waiting for the next run.
     while not connection.ended or connection == at_start:
-        log.info("connecting", master=connection.tasks, worker=name, threads=threads)
+        log.info("connecting", master=connection.tasks, worker=name, threads=capacity.threads)
         with zmq.Context() as context:
-            if Worker(name, threads, welcomed).serve(context, connection, gives_up):
+            worker = Worker(name, capacity.threads, capacity.memory, welcomed)
+            if worker.serve(context, connection, gives_up):
                 break
         if silence <= patience:
             connection = _read(path) or connection

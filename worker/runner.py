@@ -1,67 +1,55 @@
-"""Running a task on an aligner, and putting its outcome into messages."""
+"""Preparing a process for tasks, and putting a task's outcome into a message."""
 
+import tempfile
 import time
 from collections.abc import Callable
-from typing import Protocol
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import numpy as np
 import structlog
-from numpy.typing import NDArray
 
-from allkin.align.pairs import AlignedPairs, SeedOptions
 from allkin.align.scoring import Scoring
-from allkin.align.sequences import Sequences
-from allkin.protocol.codec import encode
-from allkin.protocol.messages import ROWS_IN_PIECE, Align, Failure, Result, Welcome
+from allkin.core.allocation import working_memory
+from allkin.protocol.alignment import AlignerSettings
+from allkin.protocol.host import Host
+from allkin.protocol.messages import Failure, Result
+from allkin.protocol.values import Buffers, pack
 from allkin.worker.orders import Order
 
 log = structlog.get_logger()
 
-
-class Aligns(Protocol):
-    """What a worker needs of `allkin.align.aligner.Aligner`."""
-
-    def warm_up(self) -> None: ...
-
-    def search(
-        self, queries: Sequences, targets: Sequences | None, seed_options: SeedOptions
-    ) -> AlignedPairs: ...
-
-    def align(
-        self, sequences: Sequences, first: NDArray[np.int32], second: NDArray[np.int32]
-    ) -> AlignedPairs: ...
+# Called as `allkin.align.aligner.Aligner` is.
+AlignerFactory = Callable[..., Any]
 
 
-# Called as `factory(scoring, rule, exact=..., engine=..., threads=...)`.
-AlignerFactory = Callable[..., Aligns]
+class Capacity(NamedTuple):
+    threads: int
+    memory: int  # bytes, for the data of all threads
+    scratch: Path
+
+    @classmethod
+    def of(cls, threads: int, memory_limit: int | None = None) -> "Capacity":
+        """Of a process that only works for a master."""
+        return cls(threads, working_memory(memory_limit, threads), Path(tempfile.gettempdir()))
 
 
-def prepare(factory: AlignerFactory, welcome: Welcome, threads: int) -> Aligns:
-    scoring = Scoring.from_bytes(welcome.scoring)
+def prepare(factory: AlignerFactory, capacity: Capacity, settings: AlignerSettings) -> Host:
     aligner = factory(
-        scoring, welcome.rule, exact=welcome.exact, engine=welcome.engine, threads=threads
+        Scoring.from_bytes(settings.scoring),
+        settings.rule,
+        exact=settings.exact,
+        engine=settings.engine,
+        threads=capacity.threads,
     )
     aligner.warm_up()
-    return aligner
+    return Host(*capacity, aligner)
 
 
-def answer(aligner: Aligns, order: Order) -> list[bytes]:
-    """The encoded pieces of the task's result, or its failure."""
-    message, started = order.message, time.monotonic()
+def answer(host: Host, order: Order) -> tuple[Result | Failure, Buffers]:
+    started = time.monotonic()
     try:
-        if isinstance(message, Align):
-            found = aligner.align(message.sequences, message.first, message.second)
-        else:
-            queries, *targets = map(order.sequences, message.spans)
-            found = aligner.search(queries, targets[0] if targets else None, message.seed_options)
-        seconds, rows = time.monotonic() - started, len(found.pairs)
-        pieces = (
-            (k, found.pairs[k : k + ROWS_IN_PIECE]) for k in range(0, rows or 1, ROWS_IN_PIECE)
-        )
-        return [
-            encode(Result(message.ticket, offset, rows, pairs, found.work, seconds))
-            for offset, pairs in pieces
-        ]
+        value = pack(host.run(order.call()))
     except Exception as error:
-        log.exception("task failed")
-        return [encode(Failure(message.ticket, f"{error!r:.1000}"))]
+        log.debug("task failed", exc_info=True)
+        return Failure(order.ticket, f"{error!r:.1000}"), ()
+    return Result(order.ticket, time.monotonic() - started), value

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from allkin.cli.options import memory_option
 from allkin.cli.worker_options import threads_option
 from allkin.core.allocation import default_threads
 from allkin.launch.options import WORKER_WAIT_SECONDS
@@ -17,6 +18,7 @@ from allkin.launch.options import WORKER_WAIT_SECONDS
     help="The master's connect.json, or a copy. It need not exist yet.",
 )
 @threads_option
+@memory_option
 @click.option(
     "--wait",
     type=click.FloatRange(min=2),
@@ -29,10 +31,13 @@ from allkin.launch.options import WORKER_WAIT_SECONDS
     type=click.Path(dir_okay=False, path_type=Path),
     help="Touch this file every second while the master answers, for a health check.",
 )
-def worker(connect: Path, threads: int | None, wait: float, alive_file: Path | None) -> None:
-    """Align for a master that runs with --listen, until its run ends."""
+def worker(
+    connect: Path, threads: int | None, memory: int | None, wait: float, alive_file: Path | None
+) -> None:
+    """Work for a master that runs with --listen, until its run ends."""
     from allkin.align.aligner import Aligner
     from allkin.worker.remote import work
+    from allkin.worker.runner import Capacity
 
-    threads = threads or default_threads()
-    work(connect, threads=threads, wait=wait, factory=Aligner, alive_file=alive_file)
+    capacity = Capacity.of(threads or default_threads(), memory)
+    work(connect, capacity=capacity, wait=wait, factory=Aligner, alive_file=alive_file)

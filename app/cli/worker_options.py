@@ -19,10 +19,15 @@ threads_option = click.option(
 )
 
 
-def _job_options(context: click.Context, option: object, texts: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in text for text in texts):
-        raise click.BadParameter("write KEY=VALUE, as in cores=16")
-    return dict(text.split("=", 1) for text in texts)
+def _job_options(
+    context: click.Context, option: object, texts: tuple[str, ...]
+) -> dict[str, list[str]]:
+    options: dict[str, list[str]] = {}
+    for key, equals, value in (text.partition("=") for text in texts):
+        if not equals:
+            raise click.BadParameter("write KEY=VALUE, as in cores=16")
+        options.setdefault(key.replace("_", "-"), []).append(value)
+    return options
 
 
 _OPTIONS = (
@@ -43,7 +48,7 @@ _OPTIONS = (
     click.option(
         "--listen",
         metavar="HOST[:PORT]",
-        help="Accept remote workers here (0.0.0.0 for every interface), on PORT and PORT + 1.",
+        help="Accept remote workers here (0.0.0.0 for every interface).",
     ),
     click.option(
         "--advertise",

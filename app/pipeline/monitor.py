@@ -31,6 +31,8 @@ class Monitor:
         self.roster: Callable[[], dict[str, Any]] = dict
         self._path = path
         self._stage: tuple[str | None, float | None, float | None] = (None, None, None)
+        self._rate: float | None = None
+        self._end: float | None = None  # of the whole run, as last expected
         self._history: deque[tuple[float, float]] = deque()
         self._logged = time.monotonic()
         self._bar: _Bar | None = None
@@ -52,13 +54,24 @@ class Monitor:
         self._write(self._facts())
 
     def report(
-        self, stage: str | None, done: float | None = None, total: float | None = None
+        self,
+        stage: str | None,
+        done: float | None = None,
+        total: float | None = None,
+        later: float | None = None,
     ) -> None:
-        """A stage of None is no work. Cheap enough to call after every task."""
+        """A stage of None is no work. Cheap enough to call after every task.
+
+        `later` is the seconds that the run will take after this stage. A stage that does not tell
+        its own progress runs on what the one before said.
+        """
         now = time.monotonic()
         with self._guard:
+            if stage in (None, "store"):
+                self._end = None
             if stage != self._stage[0]:
                 self._history.clear()
+                self._rate = None
                 self._logged = now
                 if stage and not _wants_bar():
                     log.info("Stage", stage=stage)
@@ -67,16 +80,17 @@ class Monitor:
                 self._history.append((now, done))
                 while len(self._history) > 2 and now - self._history[1][0] > RATE_SECONDS:
                     self._history.popleft()
+            if total and done and done > self._history[0][1]:
+                since, before = self._history[0]
+                self._rate = (done - before) / max(now - since, 1e-3)
+                self._end = now + max(total - done, 0) / self._rate + (later or 0)
 
     def _facts(self) -> dict[str, Any]:
         with self._guard:
-            stage, done, total = self._stage
-            since, before = self._history[0] if self._history else (0.0, done)
-        facts = IDLE | {"stage": stage, "done": done, "total": total} | self.roster()
-        if total and done and before is not None and done > before:
-            rate = (done - before) / (time.monotonic() - since)
-            facts |= {"rate": rate, "seconds_left": max(total - done, 0) / rate}
-        return facts
+            (stage, done, total), rate, end = self._stage, self._rate, self._end
+        left = end - time.monotonic() if end else 0
+        facts = {"stage": stage, "done": done, "total": total, "rate": rate}
+        return IDLE | facts | {"seconds_left": left if left > 0 else None} | self.roster()
 
     def _tick(self) -> None:
         written, written_at = None, 0.0

@@ -21,5 +21,6 @@ def describe_progress(facts: dict[str, Any]) -> str:
         words.append(f"{facts['done'] / facts['total']:.0%}")
     if facts["rate"]:
         words.append(f"{facts['rate'] / 1e9:,.1f} billion cells/s")
+    if facts["seconds_left"]:
         words.append(f"{duration(facts['seconds_left'])} left")
     return ", ".join(words)

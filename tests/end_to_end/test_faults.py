@@ -12,7 +12,7 @@ from harness.trial import Trial, until
 
 @pytest.mark.parametrize(
     ("fault", "stage"),
-    [("kill worker", "assign"), ("freeze worker", "pair"), ("kill master", "assign")],
+    [("kill worker", "assign"), ("freeze worker", "pair"), ("kill master", "pair")],
 )
 def test_a_fault_changes_no_byte(clean, tmp_path, fault, stage):
     assert fault_run(clean, fault, stage, 1, tmp_path).digests() == clean.digests()

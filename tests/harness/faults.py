@@ -15,7 +15,7 @@ FAULTS = {
     "freeze worker": ("task drawn", "overdue task copied"),
     "late joiner": ("task drawn", "worker joined"),
     "duplicate results": ("task drawn", "duplicate result ignored"),
-    "drop broadcast": ("broadcast", "broadcast missed"),
+    "lose block": ("block", "relay failed; asking the master"),
     "kill master": ("task drawn", "Read"),
     "interrupt master": ("task drawn", "Read"),
     "terminate master": ("task drawn", "Read"),
@@ -77,7 +77,7 @@ def fault_run(clean: Trial, fault: str, stage: str, seed: int, folder: Path) -> 
     assert hit["stage"] == stage, f"the fault hit {hit['stage']}"
     evidence = FAULTS[fault][1]
     assert evidence in [event["event"] for event in events[events.index(hit) :]], f"no {evidence!r}"
-    repeated = len(trial.events("broadcast")) - len(clean.events("broadcast"))
+    repeated = len(trial.events("batch")) - len(clean.events("batch"))
     assert repeated <= 1, "a finished batch was done again"
     assert trial.digests() == clean.digests(), "the results differ"
     return trial

@@ -15,7 +15,6 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unittest.mock import Mock, patch
 
 import structlog
 
@@ -39,9 +38,9 @@ WORKER_SIGNALS = {
 def before(owner: Any, name: str, action: Callable[..., None]) -> None:
     original = getattr(owner, name)
 
-    def preceded(*arguments: Any) -> Any:
+    def preceded(*arguments: Any, **options: Any) -> Any:
         action(*arguments)
-        return original(*arguments)
+        return original(*arguments, **options)
 
     setattr(owner, name, preceded)
 
@@ -66,10 +65,15 @@ def sabotage_master(
     silent_beats: int = 0,
 ) -> None:
     from allkin.master import broker
+    from allkin.master import stage as stages
+    from allkin.master.assignment import Assignment
     from allkin.master.dispatcher import Dispatcher
+    from allkin.master.holdings import Holdings
     from allkin.pipeline.monitor import Monitor
+    from allkin.protocol.messages import Referral
 
     broker.SILENT_BEATS_UNTIL_LOST = silent_beats or broker.SILENT_BEATS_UNTIL_LOST
+    stages.CHECKPOINT_SECONDS = 0  # so that a kill finds the stage half done
     current, seen = "", Counter[tuple[str, str]]()
 
     def is_due(step: str) -> bool:
@@ -102,7 +106,7 @@ def sabotage_master(
             return
         if fault in MASTER_SIGNALS:
             signal_soon()
-        elif fault not in ("kill at sync", "drop broadcast"):
+        elif fault not in ("kill at sync", "lose block"):
             Path(mark).write_text(str(ticket))
         if fault == "pause master":
             strike(fault)
@@ -113,41 +117,43 @@ def sabotage_master(
         if is_the_work and is_due("sync") and fault == "kill at sync":
             strike(fault, signal.SIGKILL)
 
-    def lossy_broadcast(self: broker.Broker, block: Any) -> None:
-        if is_due("broadcast") and fault == "drop broadcast":
+    def misleading_supply(self: Holdings, session: Any, block: str, size: int) -> Any:
+        message = supply(self, session, block, size)
+        if is_due("block") and fault == "lose block":
             strike(fault)
-            with patch.object(self, "_broadcasts", Mock()):
-                return broadcast(self, block)
-        return broadcast(self, block)
+            return Referral(block, session.endpoint, 0.5)  # it waits for itself
+        return message
 
     timers: list[threading.Timer] = []
     before(Monitor, "report", on_report)
     report, Monitor.report = Monitor.report, on_stage
-    broadcast, broker.Broker.broadcast = (
-        broker.Broker.broadcast,
-        lossy_broadcast,
-    )
-    before(Dispatcher, "_submit", on_task)
+    supply, Holdings.supply = Holdings.supply, misleading_supply
+    before(Dispatcher, "schedule", on_task)
+    before(Assignment, "_place", lambda *_: log.debug("batch"))
     before(os, "fsync", on_sync)
 
 
 def sabotage_worker(fault: str, mark: str, **_: object) -> None:
     from allkin.worker import worker
 
-    answer, marked, copies = worker.answer, Path(mark), 1
+    answer, send, marked, repeated = worker.answer, worker.Worker._send, Path(mark), set()
 
-    def faulty_answer(aligner: Any, order: Any) -> list[bytes]:
-        nonlocal copies
-        if marked.exists() and marked.read_text() == str(order.message.ticket):
+    def faulty_answer(host: Any, order: Any) -> Any:
+        if marked.exists() and marked.read_text() == str(order.ticket):
             if fault != "poison task":
                 marked.write_text("")  # whoever takes the task over is spared
             strike(fault, WORKER_SIGNALS.get(fault))
             if fault in ("late joiner", "terminate worker"):
                 hold(marked)
-            copies = 2 if fault == "duplicate results" else 1
-        return answer(aligner, order) * copies
+            if fault == "duplicate results":
+                repeated.add(order.ticket)
+        return answer(host, order)
 
-    worker.answer = faulty_answer
+    def repeating_send(self: Any, message: Any, *value: Any) -> None:
+        for _ in range(2 if getattr(message, "ticket", None) in repeated else 1):
+            send(self, message, *value)
+
+    worker.answer, worker.Worker._send = faulty_answer, repeating_send
 
 
 if __name__ == "__main__":

@@ -1,14 +1,19 @@
 """A real Dask cluster on loopback, with a toy aligner."""
 
+import os
+import signal
+
 import dask.config
 import pytest
 from distributed import Client, LocalCluster
-from toy import Fatal, check_run, eventually, pair_task, toy_workers
+from toy import check_run, eventually, lone_task, toy_workers
 
 from allkin.core.errors import AllkinError
+from allkin.launch import dask_workers
 
 
-def test_a_running_cluster_does_the_work_and_is_left_clean(tmp_path):
+def test_a_running_cluster_does_the_work_and_is_left_clean(tmp_path, monkeypatch):
+    monkeypatch.setattr(dask_workers, "FROZEN_SECONDS", 1.5)
     with (
         dask.config.set({"distributed.scheduler.allowed-failures": 0}),
         LocalCluster(
@@ -19,36 +24,32 @@ def test_a_running_cluster_does_the_work_and_is_left_clean(tmp_path):
 
         def run():
             options = {"dask": cluster.scheduler_address, "listen": "127.0.0.1"}
-            with toy_workers(tmp_path, Fatal, **options) as executor:
-                check_run(executor)
-                assert cluster.scheduler.task_prefixes["allkin_pairs"].state_counts["memory"] == 10
+            with toy_workers(tmp_path, **options) as runner:
+                check_run(runner)
+                futures = cluster.scheduler.task_prefixes["allkin_negated"]
+                assert futures.state_counts["memory"] == 10
                 cluster.scale(2)
-                eventually(lambda: executor.slots == 4)
-                check_run(executor)
-                list(executor.run([pair_task(700)]))
+                eventually(lambda: runner.slots == 4)
+                check_run(runner)
 
-        with pytest.raises(AllkinError, match=r"killed every Dask worker.*protein711 of genome"):
+                frozen = min(client.run(os.getpid).values())
+                os.kill(frozen, signal.SIGSTOP)
+                try:
+                    check_run(runner)
+                    assert len(cluster.scheduler.workers) == 2
+                finally:
+                    os.kill(frozen, signal.SIGCONT)
+                runner.call(lone_task(700))
+
+        with pytest.raises(AllkinError, match=r"killed every Dask worker.*It was to run negated"):
             run()
         assert not [name for name in cluster.scheduler.worker_plugins if "allkin" in name]
         assert client.submit(abs, -1).result() == 1
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"dask": "nonsense://127.0.0.1:1"}, "Cannot reach the Dask scheduler at nonsense://"),
-        ({"cluster": "lsf", "jobs": 1}, "--cluster lsf needs `bsub`, which is not on the PATH"),
-        ({"cluster": "pbs", "jobs": 1, "job_options": {"nodes": "2"}}, "nodes is unknown.*queue"),
-        ({"cluster": "pbs", "jobs": 1, "job_options": {"memory": "lots"}}, "Cannot set up the pbs"),
-        ({"cluster": "sge", "jobs": 1}, "The batch system refused a job: no such queue"),
-    ],
-)
-def test_errors(tmp_path, monkeypatch, options, message):
-    (tmp_path / "qsub").write_text("#!/bin/sh\necho no such queue >&2; exit 1\n")
-    (tmp_path / "qsub").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
+def test_an_unknown_scheduler_is_named(tmp_path):
     with (
-        pytest.raises(AllkinError, match=message),
-        toy_workers(tmp_path, listen="127.0.0.1", **options),
+        pytest.raises(AllkinError, match="Cannot reach the Dask scheduler at nonsense://"),
+        toy_workers(tmp_path, listen="127.0.0.1", dask="nonsense://127.0.0.1:1"),
     ):
         pass

@@ -13,7 +13,6 @@ from allkin.launch.options import WorkerOptions
         ({"listen": "7460"}, "'7460' is not an address"),
         ({"listen": ""}, "is not an address"),
         ({"listen": "node:70000"}, "is not an address"),
-        ({"listen": "node:65535"}, "65535 is too high"),
         ({"listen": "node", "advertise": "$(x)"}, "is not an address"),
         ({"listen": "node", "advertise": "gate:80"}, "needs a port in --listen"),
         ({"advertise": "gate"}, "need --listen"),

@@ -4,25 +4,34 @@ import socket
 import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 
 import msgpack
+import numpy as np
 import pytest
 import zmq
 from structlog.testing import capture_logs
-from toy import Toy, check_run, eventually, expected, pair_task, sequences, toy_workers
+from toy import Toy, check_run, doubled, eventually, lone_task, toy_workers
 
 from allkin.core.errors import AllkinError
-from allkin.master import broker
+from allkin.master import broker, holdings
 from allkin.protocol import messages, sockets
+from allkin.protocol.calls import Call, Shared
 from allkin.protocol.codec import decode, encode
-from allkin.protocol.connection import Connection, new_secret_key
-from allkin.protocol.limits import LIMIT_TO_MASTER
-from allkin.protocol.tasks import Block
-from allkin.worker import remote, worker
+from allkin.protocol.connection import Connection, new_secret_key, public_key
+from allkin.protocol.limits import FRAME_BYTES
+from allkin.protocol.values import pack
+from allkin.worker import relay, remote, worker
+from allkin.worker.runner import Capacity
 
-HELLO = encode(messages.Hello(messages.RELEASE, "stranger", 1))
+
+def hello(name="stranger", threads=1, release=messages.RELEASE, **more):
+    return encode(messages.Hello(release, name, threads, 10**9, **more))
+
+
+def result(ticket, value):
+    return encode(messages.Result(ticket, 0.0), pack(value))
 
 
 @pytest.fixture(autouse=True)
@@ -34,11 +43,11 @@ def quick_heartbeats(monkeypatch):
 
 @pytest.fixture
 def start_worker(tmp_path):
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(8) as pool:
 
         def start(path=tmp_path / "connect.json", factory=Toy, wait=20, alive_file=None):
-            options = {"threads": 2, "wait": wait, "factory": factory, "alive_file": alive_file}
-            return pool.submit(remote.work, path, **options)
+            options = {"wait": wait, "factory": factory, "alive_file": alive_file}
+            return pool.submit(remote.work, path, capacity=Capacity.of(2), **options)
 
         yield start
 
@@ -49,28 +58,30 @@ def master(folder, **options):
 
 @contextmanager
 def client(connection):
-    with zmq.Context() as context:
-        tasks, broadcasts = sockets.worker_sockets(context, connection)
-        with tasks, broadcasts:
-            tasks.rcvtimeo, tasks.sndtimeo = 20_000, 1000
-            broadcasts.connect(connection.broadcasts)
-            tasks.connect(connection.tasks)
-            yield tasks, broadcasts
+    keys = connection.master_public_key, connection.worker_secret_key
+    with zmq.Context() as context, sockets.client_socket(context, connection.tasks, *keys) as tasks:
+        tasks.rcvtimeo, tasks.sndtimeo = 20_000, 1000
+        tasks.connect(connection.tasks)
+        yield tasks
 
 
 def receive(tasks, kind):
-    while not isinstance(message := decode(tasks.recv()), kind):
+    while not isinstance(message := decode(tasks.recv_multipart())[0], kind):
         pass
     return message
 
 
+def ready(runner):
+    return sum(entry["threads"] > 0 for entry in runner.roster()["workers"])
+
+
 def test_workers_join_before_and_after_the_master_and_leave_with_it(tmp_path, start_worker):
     early = start_worker(alive_file=tmp_path / "alive")
-    with master(tmp_path) as executor:
-        check_run(executor)
+    with master(tmp_path) as runner:
+        check_run(runner)
         late = start_worker()
-        eventually(lambda: executor.slots == 4 and (tmp_path / "alive").exists())
-        check_run(executor)
+        eventually(lambda: runner.slots == 4 and (tmp_path / "alive").exists())
+        check_run(runner)
         for name in ("connect.json", "master.key"):
             assert stat.S_IMODE((tmp_path / name).stat().st_mode) == 0o600
     assert early.result() is late.result() is None
@@ -81,8 +92,8 @@ def test_a_copy_of_the_file_serves_the_next_run(tmp_path, start_worker):
         pass
     (tmp_path / "copy.json").write_bytes((tmp_path / "connect.json").read_bytes())
     waiting = start_worker(tmp_path / "copy.json")
-    with master(tmp_path) as executor:
-        check_run(executor)
+    with master(tmp_path) as runner:
+        check_run(runner)
     waiting.result()
 
 
@@ -90,16 +101,16 @@ def test_a_waiting_worker_follows_a_master_that_moved(tmp_path, start_worker):
     with master(tmp_path):
         pass
     waiting = start_worker()
-    with master(tmp_path, listen="127.0.0.2") as executor:
-        check_run(executor)
+    with master(tmp_path, listen="127.0.0.2") as runner:
+        check_run(runner)
     waiting.result()
 
 
 def test_the_advertised_address_can_differ(tmp_path, start_worker):
-    with master(tmp_path, advertise="localhost") as executor:
+    with master(tmp_path, advertise="localhost") as runner:
         assert Connection.read(tmp_path / "connect.json").tasks.startswith("tcp://localhost:")
         start_worker()
-        check_run(executor)
+        check_run(runner)
 
 
 def test_a_worker_without_a_master_gives_up(tmp_path, start_worker):
@@ -113,7 +124,7 @@ def test_a_worker_without_a_master_gives_up(tmp_path, start_worker):
         start_worker(wait=0.2).result()
 
 
-@pytest.mark.parametrize("text", ["[]", "{", '{"tasks": "tcp://a:1", "broadcasts": "tcp://a:2"}'])
+@pytest.mark.parametrize("text", ["[]", "{", '{"tasks": "tcp://a:1"}'])
 def test_a_bad_connection_file_is_named(tmp_path, start_worker, text):
     (tmp_path / "connect.json").write_text(text)
     with pytest.raises(AllkinError, match=r"connect\.json is not a connection file"):
@@ -132,24 +143,98 @@ def test_a_taken_port_is_named(tmp_path):
 
 @pytest.mark.parametrize("key", ["worker_secret_key", "master_public_key", None])
 def test_a_wrong_key_hears_nothing_and_is_not_heard(tmp_path, key):
-    with master(tmp_path) as executor, ThreadPoolExecutor() as pool:
+    with master(tmp_path) as runner, ThreadPoolExecutor() as pool:
         right = Connection.read(tmp_path / "connect.json")
         wrong = replace(right, **{key: new_secret_key()} if key else {"master_public_key": ""})
-        with client(wrong) as (tasks, broadcasts), client(right) as (honest, honest_broadcasts):
-            task = pair_task()
-            outcome = pool.submit(list, executor.run([task]))
-            honest.send(HELLO)
-            ticket, pairs = receive(honest, messages.Align).ticket, expected(task).pairs
-            for data in (HELLO, encode(messages.Result(ticket, 0, 0, pairs[:0], {}, 0.0))):
-                with suppress(zmq.Again):  # the connection may be refused at any moment
-                    tasks.send(data, zmq.NOBLOCK)
-            while not honest_broadcasts.poll(100):
-                executor.publish(Block(sequences(5)))
+        with client(wrong) as tasks, client(right) as honest:
+            outcome = pool.submit(runner.call, lone_task())
+            honest.send_multipart(hello())
+            ticket = receive(honest, messages.Task).ticket
+            for frames in (hello(), result(ticket, "wrong")):
+                sockets.send(tasks, frames)  # the connection may be refused at any moment
             assert not tasks.poll(300)
-            assert not broadcasts.poll(0)
-            assert len(executor.roster()["workers"]) == 1
-            honest.send(encode(messages.Result(ticket, 0, len(pairs), pairs, {}, 0.0)))
-            assert len(outcome.result()[0][1].pairs) == len(pairs) > 0
+            assert len(runner.roster()["workers"]) == 1
+            honest.send_multipart(result(ticket, "right"))
+            assert outcome.result() == "right"
+
+
+@pytest.fixture
+def sent_by_master(monkeypatch):
+    """The size of each block that it sends."""
+    sizes, send = [], broker.Broker._send
+
+    def watched(self, session, message, value=()):
+        if isinstance(message, messages.Delivery):
+            sizes.append(sum(map(len, value)))
+        return send(self, session, message, value)
+
+    monkeypatch.setattr(broker.Broker, "_send", watched)
+    return sizes
+
+
+def double_everywhere(runner):
+    numbers = np.arange(FRAME_BYTES // 4)
+    shared = Shared(numbers)
+    results = list(runner.map(Call(doubled, shared) for _ in range(runner.slots)))
+    assert all(np.array_equal(each, 2 * numbers) for each in results)
+
+
+def test_workers_pass_large_blocks_on(tmp_path, start_worker, sent_by_master, monkeypatch):
+    monkeypatch.setattr(holdings, "STEP_SECONDS", 60)
+    with master(tmp_path) as runner:
+        for _ in range(5):
+            start_worker()
+        eventually(lambda: ready(runner) == 5)
+        double_everywhere(runner)
+    assert len(sent_by_master) == 2  # how to align, and the numbers
+
+
+def test_the_master_supplies_workers_that_cannot_reach_each_other(
+    tmp_path, start_worker, sent_by_master, monkeypatch
+):
+    monkeypatch.setattr(holdings, "STEP_SECONDS", 0.01)
+    monkeypatch.setattr(relay.Relay, "answer_requests", lambda *_: None)
+    with master(tmp_path) as runner:
+        for _ in range(2):
+            start_worker()
+        eventually(lambda: ready(runner) == 2)
+        double_everywhere(runner)
+    assert sum(size > 4_000_000 for size in sent_by_master) >= 3
+
+
+def test_a_worker_gives_blocks_only_to_those_with_the_key(tmp_path, start_worker):
+    with master(tmp_path) as runner:
+        start_worker()
+        eventually(lambda: ready(runner) == 1)
+        connection = Connection.read(tmp_path / "connect.json")
+        with client(connection) as tasks:
+            tasks.send_multipart(hello(ready=False, endpoint=connection.tasks))
+            referral = receive(tasks, messages.Referral)
+        assert referral.endpoint.startswith("tcp://127.0.0.1:")
+        key = connection.worker_secret_key
+        for secret, patience in ((key, 20_000), (new_secret_key(), 300)):
+            with client(Connection(referral.endpoint, public_key(key), secret)) as other:
+                sockets.send(other, encode(messages.Fetch(referral.block)))
+                assert bool(other.poll(patience)) == (secret == key)
+
+
+def test_a_host_name_with_only_an_ipv6_address(tmp_path, start_worker, monkeypatch):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("needs IPv6 on loopback")
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda host, *a, **k: resolve(host.replace("six", "::1"), *a, **k)
+    )
+    with master(tmp_path, listen="six", advertise="[::1]") as runner:
+        start_worker(), start_worker()
+        eventually(lambda: ready(runner) == 2)
+        check_run(runner)
+        with sockets.client_socket(
+            zmq.Context.instance(), "tcp://six:1", *[new_secret_key()] * 2
+        ) as unused:
+            assert unused.ipv6
 
 
 def test_a_worker_with_a_wrong_key_is_told(tmp_path, start_worker):
@@ -161,45 +246,45 @@ def test_a_worker_with_a_wrong_key_is_told(tmp_path, start_worker):
 
 
 def test_other_versions_are_refused(tmp_path, start_worker, monkeypatch):
-    with master(tmp_path) as executor:
-        with client(Connection.read(tmp_path / "connect.json")) as (tasks, _):
+    with master(tmp_path) as runner:
+        with client(Connection.read(tmp_path / "connect.json")) as tasks:
             tasks.send(msgpack.packb([99, "Hello", {}]))
             assert "protocol version 99" in receive(tasks, messages.Dismissal).reason
         for data, message in (
-            (msgpack.packb([99, "Hello", {}]), "protocol version 99"),
-            (encode(messages.Hello("0.0.1", "old", 1)), r"and the worker 0\.0\.1\. Install"),
+            ([msgpack.packb([99, "Hello", {}])], "protocol version 99"),
+            (hello(release="0.0.1"), r"and the worker 0\.0\.1\. Install"),
         ):
-            monkeypatch.setattr(worker, "encode", lambda _, data=data: data)
+            monkeypatch.setattr(worker, "encode", lambda *_, data=data, **__: data)
             with pytest.raises(AllkinError, match=message):
                 start_worker().result()
-        assert not executor.roster()["workers"]
+        assert not runner.roster()["workers"]
 
 
 def test_malformed_and_oversized_messages_stop_nothing(tmp_path):
     nonsense = [
         [b""],
         [b"\xc1"],
-        [HELLO, b"more"],
+        [*hello(), b"more"],
         [msgpack.packb([1, "Result", {"ticket": None}])],
-        [encode(messages.Hello(messages.RELEASE, "greedy", 10**9))],
-        [encode(messages.Hello(messages.RELEASE, "\x1b[2J", 1))],
-        *([encode(m)] for m in (messages.Fetch("x"), messages.Returned(1), messages.Dismissal())),
-        [b"\0" * (LIMIT_TO_MASTER + 1)],
+        hello(threads=10**9),
+        hello("\x1b[2J"),
+        *map(encode, (messages.Fetch("x"), messages.Returned(1), messages.Dismissal())),
+        [b"\0" * (FRAME_BYTES + 100)],
     ]
-    with capture_logs() as events, master(tmp_path, workers=1) as executor:
+    with capture_logs() as events, master(tmp_path, workers=1) as runner:
         connection = Connection.read(tmp_path / "connect.json")
         for frames in nonsense:
-            with client(connection) as (tasks, _):
-                tasks.send(HELLO)
+            with client(connection) as tasks:
+                tasks.send_multipart(hello())
                 receive(tasks, messages.Ping)
 
                 def interfere(done, frames=frames):
                     if done == 0:
                         tasks.send_multipart(frames)
-                        tasks.send(encode(messages.Goodbye()))
+                        tasks.send_multipart(encode(messages.Goodbye()))
 
-                check_run(executor, rounds=2, between=interfere)
-                eventually(lambda: len(executor.roster()["workers"]) == 1)
+                check_run(runner, rounds=2, between=interfere)
+                eventually(lambda: len(runner.roster()["workers"]) == 1)
     reasons = [event["reason"] for event in events if event["event"] == "worker lost"]
     assert reasons == ["it broke the protocol"] * 6 + ["its connection closed"]
 
@@ -207,17 +292,17 @@ def test_malformed_and_oversized_messages_stop_nothing(tmp_path):
 def test_a_silent_worker_is_dropped_and_can_come_back(tmp_path, monkeypatch):
     monkeypatch.setattr(broker, "SILENT_BEATS_UNTIL_LOST", 10)
     with (
-        master(tmp_path) as executor,
+        master(tmp_path) as runner,
         ThreadPoolExecutor() as pool,
-        client(Connection.read(tmp_path / "connect.json")) as (tasks, _),
+        client(Connection.read(tmp_path / "connect.json")) as tasks,
     ):
-        outcome = pool.submit(list, executor.run([pair_task()]))
-        tasks.send(HELLO)
-        ticket = receive(tasks, messages.Align).ticket
-        eventually(lambda: not executor.roster()["workers"])
-        tasks.send(HELLO)
-        assert receive(tasks, messages.Align).ticket == ticket
-        tasks.send(encode(messages.Result(ticket, 0, 0, expected(pair_task()).pairs[:0], {}, 0.0)))
+        outcome = pool.submit(list, runner.run([lone_task()]))
+        tasks.send_multipart(hello())
+        ticket = receive(tasks, messages.Task).ticket
+        eventually(lambda: not runner.roster()["workers"])
+        tasks.send_multipart(hello())
+        assert receive(tasks, messages.Task).ticket == ticket
+        tasks.send_multipart(result(ticket, 0))
         assert len(outcome.result()) == 1
 
 
@@ -225,15 +310,14 @@ def test_a_slow_worker_does_not_hold_up_the_run(tmp_path, start_worker):
     release = threading.Event()
 
     class Stuck(Toy):
-        def _pairs(self, *task):
+        def add(self, *task):
             release.wait()
-            return super()._pairs(*task)
+            return super().add(*task)
 
-    with master(tmp_path) as executor:
+    with master(tmp_path) as runner:
         start_worker(factory=Stuck)
         start_worker()
-        eventually(lambda: executor.slots == 4)
-        check_run(executor)
-        assert sorted(entry["done"] for entry in executor.roster()["workers"])[0] == 0
+        eventually(lambda: runner.slots == 4)
+        check_run(runner)
         release.set()
-        check_run(executor)
+        check_run(runner)

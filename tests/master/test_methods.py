@@ -7,13 +7,23 @@ import numpy as np
 import pytest
 from genome_samples import result_bytes, table, write_genomes
 from oracles import aligner, mutate, pack, random_protein, wittwer
+from structlog.testing import capture_logs
 
 import allkin
 from allkin.core.errors import AllkinError
 from allkin.formats.inputs.genomes import read_genomes
 from allkin.launch.options import WorkerOptions
+from allkin.master.assignment import BATCH_RESIDUES
 from allkin.master.leniency import MOST_POINTS, leniency
+from allkin.master.tasks import AlignmentTask
+from allkin.master.tiles import Searches
 from allkin.pipeline.changes import Pipeline
+from allkin.protocol.alignment import HIT, TaskOutcome, Wanted
+from allkin.protocol.calls import Shared
+from allkin.protocol.errors import ProtocolError
+from allkin.protocol.runner import ThreadRunner
+from allkin.protocol.values import unpack
+from allkin.store.project import Project
 
 
 def make_genomes():
@@ -137,12 +147,85 @@ def test_tiles_do_not_change_the_bytes(paths, tmp_path, monkeypatch):
 def test_scarce_memory_does_not_change_the_bytes(paths, tmp_path, monkeypatch, method):
     options = {"method": method, "batch_residues": 2000}
     allkin.run(paths, tmp_path / "ample", **options)
-    monkeypatch.setattr("allkin.master.tiles.CANDIDATES", (5, 100))
+    monkeypatch.setattr("allkin.master.tiles.CANDIDATES", (2, 100))
     monkeypatch.setattr("allkin.store.tables.SCAN_ROWS", 16)
     stages = allkin.run(paths, tmp_path / "scarce", memory=3000, **options).release.manifest.stages
     assert result_bytes(tmp_path / "scarce") == result_bytes(tmp_path / "ample")
     if method == "fast":
         assert all(stages[name]["declined_candidates"] for name in ("assign", "look_back"))
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.fixture
+def small_tasks(monkeypatch):
+    """Every stage has several, finds pairs, and makes a checkpoint after each."""
+    monkeypatch.setattr("allkin.align.aligner.WINDOW_SCORE", 84.0 + MOST_POINTS)
+    monkeypatch.setattr("allkin.master.tiles.SEED_SIDES", (2000, 2000))
+    monkeypatch.setattr("allkin.master.pairing.QUICK_CELLS", (3e6, 3e6))
+    monkeypatch.setattr("allkin.master.stage.CHECKPOINT_SECONDS", 0)
+
+
+def run_until_halfway(paths, folder, stage):
+    checkpoint = Project.checkpoint
+
+    def fatal(project, state):
+        checkpoint(project, state)
+        notes = state["notes"].get(stage, {})
+        if notes.get("below", notes.get("batches", 0)) >= 1 and state["stages"][stage]["pairs"]:
+            assert not notes.get("finished")
+            raise Killed
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
+        patch.setattr(Project, "checkpoint", fatal)
+        allkin.run(paths, folder, threads=1)
+
+
+@pytest.mark.parametrize("stage", ["assign", "look_back", "pair", "extend"])
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_a_stage_resumes_its_own_plan_and_redoes_another(
+    paths, tmp_path, small_tasks, monkeypatch, stage, upgraded
+):
+    monkeypatch.setitem(BATCH_RESIDUES, "fast", 1000)
+    run_until_halfway(paths, tmp_path / "resumed", stage)
+    if upgraded:
+        if stage == "assign":
+            monkeypatch.setitem(BATCH_RESIDUES, "fast", 700)
+        monkeypatch.setattr("allkin.master.tiles.LEAST_WEIGHT", 900)
+        monkeypatch.setattr(
+            "allkin.master.pairing._shrinking_runs", lambda t, *_: [(0, len(t) - 1)]
+        )
+    with capture_logs() as events:
+        resumed = allkin.run(paths, tmp_path / "resumed", threads=2).release
+    assert any("another plan" in event["event"] for event in events) == upgraded
+    clean = allkin.run(paths, tmp_path / "clean").release
+    assert result_bytes(tmp_path / "resumed") == result_bytes(tmp_path / "clean")
+    assert (resumed.pair_count, resumed.member_count) == (clean.pair_count, clean.member_count)
+
+
+def test_a_task_that_always_fails_names_its_proteins(paths, tmp_path, monkeypatch):
+    monkeypatch.setattr(AlignmentTask, "check", lambda *_: unpack([b""]))
+    with pytest.raises(AllkinError, match=r"3 attempts.*Its longest proteins are p\d+ of "):
+        allkin.run(paths, tmp_path)
+    assert len((tmp_path / "failed-task.tsv").read_text().splitlines()) == len(NAMES) + 1
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("entrant", 2), ("other", 9), ("other", -(2**31)), ("start", 0), ("end", 4), ("end", 0)],
+)
+def test_a_hit_must_lie_within_its_task(field, value):
+    ids, wanted = np.arange(3, dtype=np.int32), Wanted(hits=True, ranges=True)
+    with ThreadRunner(1) as runner:
+        searches = Searches(runner, Shared(pack(["MKV"] * 3)), ids, ids, 0, wanted)
+        [task] = searches.within(searches.spans(ids[:2], 1000))
+    hits = np.array([(1, 0, 1, 3, 3, 200.0)], HIT)
+    task.check(TaskOutcome(b"", hits, {}))
+    hits[field] = value
+    with pytest.raises(ProtocolError, match="not in its task"):
+        task.check(TaskOutcome(b"", hits, {}))
 
 
 def test_leniency_follows_variety_and_not_size(monkeypatch):
@@ -157,7 +240,7 @@ def test_a_failed_change_can_be_finished_in_the_same_process(paths, all_pairs, t
     with Pipeline.open(tmp_path, WorkerOptions(threads=1), None) as pipeline:
         pipeline.begin(read_genomes(paths))
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("allkin.master.clusters.Clusters.join", lambda *_: 1 / 0)
+            patch.setattr("allkin.master.pairing.Pairing.through_homologs", lambda *_: 1 / 0)
             with pytest.raises(ZeroDivisionError):
                 pipeline.finish()
         pipeline.finish()

@@ -2,15 +2,16 @@ import random
 from collections import Counter
 
 import pytest
-from toy import pair_task, sequences, whole
+from toy import lone_task
 
-from allkin.master.roster import Submission, describe
-from allkin.master.scheduler import SHARD_LIFE_ROUNDS, GiveUp, Scheduler, Send, TakeBack
-from allkin.protocol.tasks import Block, SearchTask
+from allkin.master.holdings import FAN_OUT, LEAST_RELAYED_BYTES, Holdings
+from allkin.master.roster import Session, Submission, describe
+from allkin.master.scheduler import OVERDUE_SILENT_BEATS, GiveUp, Scheduler, Send, TakeBack
+from allkin.protocol.calls import Call, Shared
+from allkin.protocol.messages import Delivery
 
-QUERIES = whole(Block(sequences(3)))
-SHARDS = [Block(sequences(30, 100 * k)) for k in range(1, 13)]
-PAIRS = pair_task()
+SHARDS = [Shared(k) for k in range(12)]
+PAIRS = lone_task()
 
 
 def join(scheduler, name, threads=1):
@@ -20,7 +21,7 @@ def join(scheduler, name, threads=1):
 
 
 def search(ticket, shard):
-    return Submission(ticket, SearchTask(QUERIES, whole(shard), cells=1000))
+    return Submission(ticket, Call("search", shard, shard=shard))
 
 
 def sent(instructions):
@@ -32,7 +33,6 @@ def test_tasks_go_to_their_shards_owner_round_after_round():
     sessions = [join(scheduler, name) for name in "ab"]
     places = set()
     for base in (0, 10, 20):
-        scheduler.begin_round()
         for k in range(4):
             scheduler.submit(search(base + k, SHARDS[k]))
         places |= {(name, ticket % 10) for name, ticket in sent(scheduler.plan(0))}
@@ -68,9 +68,40 @@ def test_unused_shards_are_forgotten():
     scheduler = Scheduler()
     session = join(scheduler, "a")
     scheduler.submit(search(0, SHARDS[0]))
-    for _ in range(SHARD_LIFE_ROUNDS + 1):
-        scheduler.begin_round()
-    assert (session.shards, session.residues) == (0, 0)
+    assert session.shards == 1
+    scheduler.forget(SHARDS[0].name)
+    assert session.shards == 0
+
+
+def test_the_first_task_of_its_kind_is_repeated_only_if_its_worker_falls_silent():
+    scheduler = Scheduler()
+    busy = join(scheduler, "busy")
+    scheduler.submit(Submission(1, PAIRS))
+    scheduler.plan(0)
+    join(scheduler, "idle")
+    assert scheduler.plan(1000) == []
+    busy.silent_beats = OVERDUE_SILENT_BEATS
+    assert sent(scheduler.plan(1000)) == [("idle", 1)]
+
+
+def test_a_block_leaves_the_master_once_and_reaches_a_thousand_workers_in_six_steps():
+    holdings, steps, loads = Holdings(), {}, Counter()
+    for number in range(1000):
+        session = Session(b"", "worker", endpoint=str(number))
+        message = holdings.supply(session, "block", LEAST_RELAYED_BYTES)
+        source = None if message == Delivery("block") else message.endpoint
+        steps[session.endpoint] = steps[source] + 1 if source else 0
+        loads[source] += 1
+    assert (loads[None], max(loads.values()), max(steps.values())) == (1, FAN_OUT, 6)
+
+
+def test_nobody_is_referred_to_a_worker_that_left():
+    holdings = Holdings()
+    first, second = (Session(b"", name, endpoint=name) for name in "ab")
+    holdings.supply(first, "block", 10**9)
+    holdings.leave(first)
+    assert holdings.supply(second, "block", 10**9) == Delivery("block")
+    assert holdings.forget("block") == {second}
 
 
 def test_a_slow_workers_tasks_go_to_an_idle_one():
@@ -84,7 +115,7 @@ def test_a_slow_workers_tasks_go_to_an_idle_one():
     assert scheduler.plan(0) == [TakeBack(slow, waiting), Send(quick, waiting)]
     assert scheduler.finish(quick, 2, 0.5)
     assert scheduler.plan(1) == []
-    assert describe([slow], 1)["oldest_task"] == {"seconds": 1, "kind": "pair", "worker": "slow"}
+    assert describe([slow], 1)["oldest_task"] == {"seconds": 1, "kind": "negated", "worker": "slow"}
     assert sent(scheduler.plan(3)) == [("quick", 1)]
     assert scheduler.finish(quick, 1, 0.5)
     assert not scheduler.finish(slow, 1, 50)
@@ -169,7 +200,8 @@ def test_any_history_of_events_finishes_every_job_once(seed):
             case 4:
                 some = list(scheduler.submissions)[::3]
                 withdrawn.update(some)
-                scheduler.withdraw(some)
+                for ticket in some:
+                    scheduler.withdraw(ticket)
         if choose.random() < 0.7:
             plan(now)
     join(scheduler, "last")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from allkin.core.adjacency import Adjacency
 from allkin.core.jit import helper, kernel
 from allkin.core.simd import trailing_zeros
-from allkin.master.bitmaps import Bitmap, Ids, Sets, add_bits
+from allkin.worker.bitmaps import Bitmap, Ids, Sets, add_bits
 
 PAIR_CELLS = 100_000  # the fixed cost of a pair, which also bounds their number in a list
 
@@ -21,6 +20,7 @@ TwoHops = tuple[Adjacency, Sets]
 class Candidates(NamedTuple):
     """Which partners each row is still to be tested with."""
 
+    rows: Ids  # sequences, in order of turn
     routes: tuple[TwoHops, TwoHops]  # those that either route reaches,
     tested: TwoHops  # less those that this one reaches
     known: Sets  # and those it is known to pair with
@@ -32,24 +32,22 @@ class Candidates(NamedTuple):
     turns: Ids
 
 
-class PairList(NamedTuple):
-    """Pairs of positions in `ids`."""
-
-    ids: Ids
-    first: Ids
-    second: Ids
-    cells: int
+def cells_of_rows(candidates: Candidates, rows: Ids) -> NDArray[np.int64]:
+    cells = np.zeros(len(rows), np.int64)
+    _list_pairs(candidates, rows, *_room(candidates), cells, np.empty((2, 0), np.int32))
+    return cells
 
 
-def pair_lists(candidates: Candidates, rows: Ids, limit: int) -> Iterator[PairList]:
-    """The pairs of these rows. A list ends with the row that takes it to `limit` cells."""
-    places, found = np.full((2, len(candidates.turns)), -1, np.int32)
-    bitmap = Bitmap.allocate(len(candidates.turns))
-    while len(rows):
-        taken, ids, ends, cells = _list_pairs(candidates, rows, limit, bitmap, places, found)
-        rows = rows[taken:]
-        if cells:
-            yield PairList(ids, ends[::2], ends[1::2], cells)
+def pairs_of_rows(candidates: Candidates, rows: Ids, cells: int) -> tuple[Ids, Ids]:
+    """`cells` is the sum of the rows' cells."""
+    pairs, counted = np.empty((2, cells // PAIR_CELLS), np.int32), np.zeros(len(rows), np.int64)
+    count = _list_pairs(candidates, rows, *_room(candidates), counted, pairs)
+    assert counted.sum() == cells
+    return pairs[0, :count], pairs[1, :count]
+
+
+def _room(candidates: Candidates) -> tuple[Bitmap, Ids]:
+    return Bitmap.allocate(len(candidates.turns)), np.empty(len(candidates.turns) + 1, np.int32)
 
 
 @helper
@@ -82,34 +80,14 @@ def _partners(candidates: Candidates, row: int, bitmap: Bitmap, found: Any) -> i
 
 @kernel
 def _list_pairs(
-    candidates: Candidates, rows: Any, limit: int, bitmap: Bitmap, places: Any, found: Any
-) -> Any:
-    """`places` is -1 for every sequence, before and after."""
-    ids, ends = [np.int32(0) for _ in range(0)], [np.int32(0) for _ in range(0)]
-    taken = cells = 0
-    while taken < len(rows) and cells < limit:
-        row, taken = rows[taken], taken + 1
+    candidates: Candidates, rows: Any, bitmap: Bitmap, found: Any, cells: Any, pairs: Any
+) -> int:
+    """Count each row's cells, and list as many pairs as there is room for."""
+    count = 0
+    for k, row in enumerate(rows):
         for partner in found[: _partners(candidates, row, bitmap, found)]:
-            cells += candidates.lengths[row] * candidates.lengths[partner] + PAIR_CELLS
-            for end in (row, partner):
-                if places[end] < 0:
-                    places[end] = len(ids)
-                    ids.append(end)
-                ends.append(places[end])
-    for end in ids:
-        places[end] = -1
-    return taken, np.array(ids), np.array(ends), cells
-
-
-@kernel
-def keep_strongest(best: Any, scores: Any, sources: Any, targets: Any, values: Any) -> None:
-    """Keep in each row of `best` the targets with the highest values, then the lowest ids."""
-    for k in range(len(sources)):
-        row, target, value = sources[k], targets[k], values[k]
-        place = best.shape[1]
-        while place and (scores[row, place - 1], target) < (value, best[row, place - 1]):
-            if place < best.shape[1]:
-                best[row, place], scores[row, place] = best[row, place - 1], scores[row, place - 1]
-            place -= 1
-        if place < best.shape[1]:
-            best[row, place], scores[row, place] = target, value
+            cells[k] += candidates.lengths[row] * candidates.lengths[partner] + PAIR_CELLS
+            if count < pairs.shape[1]:
+                pairs[0, count], pairs[1, count] = row, partner
+                count += 1
+    return count

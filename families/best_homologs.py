@@ -1,0 +1,115 @@
+"""Each sequence's best homologs, kept from release to release so that no change scans old pairs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allkin.core.jit import kernel
+from allkin.protocol.calls import Call, task_function
+from allkin.protocol.runner import Runner
+from allkin.store.derived import Derived
+from allkin.store.release import Release
+from allkin.store.segments import read_segment
+
+NAME = "best_homologs"
+COUNT = 4
+COLUMNS = ("first", "second", "score")
+# A place that is not filled has the sequence -1 and the score 0.
+HOMOLOG = np.dtype([("sequence", "<i4"), ("score", "<f8")], align=True)
+_TASK_BYTES = 32 << 20
+
+Table = NDArray[np.void]  # [sequence, place]: the highest score first, then the lowest id
+
+
+def derive(
+    release: Release, settings: dict[str, Any], *, runner: Runner, memory: int, scratch: Path
+) -> Derived:
+    earlier = release.earlier(NAME)
+    table = best_homologs(
+        stored_table(earlier),
+        release.copy_counts > 0,
+        release.packed_pairs(COLUMNS, since=earlier),
+        lambda sequences: release.select_pairs(sequences, columns=COLUMNS),
+        runner,
+    )
+    return Derived({name: table[name].ravel() for name in ("sequence", "score")}, {})
+
+
+def stored_table(release: Release | None) -> Table | None:
+    if release is None or not release.has(NAME):
+        return None
+    stored = release.derived(NAME)
+    table = _empty(stored.length("score") // COUNT)
+    for name in ("sequence", "score"):
+        table[name] = stored.read(name).reshape(-1, COUNT)
+    return table
+
+
+def best_homologs(
+    earlier: Table | None,
+    alive: NDArray[np.bool_],
+    packed: Iterable[bytes],
+    select: Callable[[NDArray[np.int64]], Iterable[NDArray[np.void]]],
+    runner: Runner,
+) -> Table:
+    """Among live sequences. `packed` has the pairs since `earlier`; `select` finds any pairs."""
+    table = _empty(len(alive))
+    if earlier is not None:
+        table[: len(earlier)] = earlier
+        bereft = ((table["sequence"] >= 0) & ~alive[table["sequence"]]).any(axis=1)
+        table[bereft | ~alive] = _empty(1)
+        for pairs in select(np.flatnonzero(bereft & alive)):
+            _add_pairs(table, pairs, alive)
+    calls = (Call(best_of_pairs, pieces, alive, cost=size) for pieces, size in _grouped(packed))
+    for sequences, rows in runner.map(calls):
+        _add(table, np.repeat(sequences, COUNT), rows["sequence"].ravel(), rows["score"].ravel())
+    return table
+
+
+@task_function
+def best_of_pairs(pieces: list[bytes], alive: NDArray[np.bool_]) -> tuple[NDArray[Any], Table]:
+    """The sequences that have any, and their rows."""
+    table = _empty(len(alive))
+    for piece in pieces:
+        _add_pairs(table, read_segment(piece, COLUMNS), alive)
+    sequences = np.flatnonzero(table["sequence"][:, 0] >= 0).astype(np.int32)
+    return sequences, table.take(sequences, axis=0)
+
+
+def _grouped(packed: Iterable[bytes]) -> Iterator[tuple[list[bytes], int]]:
+    pieces, size = [], 0
+    for piece in packed:
+        pieces.append(piece)
+        if (size := size + len(piece)) > _TASK_BYTES:
+            yield pieces, size
+            pieces, size = [], 0
+    if pieces:
+        yield pieces, size
+
+
+def _empty(sequences: int) -> Table:
+    table = np.zeros((sequences, COUNT), HOMOLOG)
+    table["sequence"] = -1
+    return table
+
+
+def _add_pairs(table: Table, pairs: NDArray[np.void], alive: NDArray[np.bool_]) -> None:
+    usable = alive[pairs["first"]] & alive[pairs["second"]] & (pairs["first"] != pairs["second"])
+    first, second, scores = (pairs[name][usable] for name in COLUMNS)
+    _add(table, first, second, scores)
+    _add(table, second, first, scores)
+
+
+@kernel
+def _add(table: Any, sources: Any, targets: Any, scores: Any) -> None:
+    for k in range(len(sources)):
+        row, target, score, place = table[sources[k]], targets[k], scores[k], COUNT
+        while place and (row[place - 1].score, target) < (score, row[place - 1].sequence):
+            place -= 1
+        if place < COUNT and not (place and row[place - 1].sequence == target):
+            for later in range(COUNT - 1, place, -1):
+                row[later] = row[later - 1]
+            row[place].sequence, row[place].score = target, score

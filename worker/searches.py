@@ -1,0 +1,59 @@
+"""The tasks that search sequences against sequences."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allkin.align.pairs import SeedOptions
+from allkin.align.sequences import Sequences
+from allkin.core.arrays import take
+from allkin.protocol.alignment import HIT, LINK, TaskOutcome, Wanted
+from allkin.protocol.calls import task_function
+from allkin.protocol.host import Host
+from allkin.store.segments import build_segment
+
+
+@task_function
+def index_seeds(
+    host: Host, sequences: Sequences, positions: NDArray[np.int32], ids: NDArray[np.int32]
+) -> Any:
+    return replace(sequences.take(positions), ids=ids)
+
+
+@task_function
+def search(
+    host: Host,
+    queries: Sequences,
+    targets: Sequences | None,
+    options: SeedOptions,
+    wanted: Wanted,
+    rank: NDArray[np.int32],
+) -> TaskOutcome:
+    """`rank` is each id's place in the walk."""
+    found = host.aligner.search(queries, targets, options)
+    pairs = found.pairs
+    segment = build_segment(pairs) if wanted.segment and len(pairs) else b""
+    if not wanted.hits:
+        pairs = pairs[:0]
+    elif wanted.segment:
+        # Weak matches of composition alone would fill clusters with unrelated proteins.
+        pairs = take(pairs, pairs["kept"] | ~pairs["biased"])
+    hits = _hits_of(pairs, rank, wanted.ranges)
+    return TaskOutcome(segment, hits, found.work | {"pairs": len(found.pairs)})
+
+
+def _hits_of(pairs: NDArray[np.void], rank: NDArray[np.int32], ranges: bool) -> NDArray[np.void]:
+    swap = rank[pairs["first"]] < rank[pairs["second"]]
+
+    def sides(one: str, other: str) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        return np.where(swap, pairs[other], pairs[one]), np.where(swap, pairs[one], pairs[other])
+
+    hits = np.empty(len(pairs), HIT if ranges else LINK)
+    hits["entrant"], hits["other"] = sides("first", "second")
+    if ranges:
+        hits["start"], other_start = sides("start1", "start2")
+        hits["end"], other_end = sides("end1", "end2")
+        hits["other_span"], hits["score"] = other_end - other_start + 1, pairs["score"]
+    return hits
