@@ -123,7 +123,7 @@ def test_known_genome_is_a_no_op_and_new_content_needs_replace(tmp_path, files, 
 
 def test_a_copy_of_the_releases_alone_can_be_extended(tmp_path, files, out):
     allkin.run(files[:2], out)
-    others = shutil.ignore_patterns("results", "status.json", "*.lock", "components-*")
+    others = shutil.ignore_patterns("results", "status.json", "*.lock", "spare.json")
     shutil.copytree(out, tmp_path / "copy", ignore=others)
     for project in (out, tmp_path / "copy"):
         allkin.run(files[2], project)
@@ -227,3 +227,10 @@ def test_help_and_status_import_nothing_heavy(files, out):
     printed = subprocess.check_output([sys.executable, "-c", script, out], text=True)
     assert "finished" in printed
     assert printed.endswith("set()\n")
+
+
+def test_the_projects_own_clusters_are_accepted_after_a_removal(tmp_path, files, out):
+    allkin.run(files, out)
+    allkin.remove(out, "a")  # it holds the representatives
+    allkin.run(files[1:], tmp_path / "again", clusters=out / "results" / "clusters.tsv.gz")
+    assert table(tmp_path / "again") == table(out)

@@ -5,7 +5,8 @@ import resource
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from unittest.mock import patch
 
 import pytest
 from genome_samples import (
@@ -15,11 +16,12 @@ from genome_samples import (
     table,
     write_genomes,
 )
+from harness.stops import states_during
 from harness.trial import until
 
 import allkin
 from allkin.cli.main import main
-from allkin.core import files as store_files
+from allkin.store.project import Project
 
 BATCH = 900
 
@@ -102,55 +104,40 @@ def test_removing_a_genome_of_an_unfinished_change(tmp_path, files, clean):
     assert table(tmp_path) == [row for row in table(clean) if "b" not in (row[0], row[2])]
 
 
-# The status is written by another thread, and these results are moved just as the others are.
-PASSED_OVER = {
-    "status.json",
-    "out",
-    "results",
-    "excluded.tsv",
-    "family_changes.tsv",
-    "family_counts.tsv",
-    "single_copy_families.tsv",
-    "report.html",
-}
+def is_commit_or_pairs(path):
+    return path.name in ("project.json", "contents.json", "summary.json") or "pairs-" in path.name
 
 
-class Crash(BaseException):
-    pass
+def all_results(project):
+    files = (project / "results").iterdir()
+    return {p.name: p.read_bytes() for p in files if p.name not in ("summary.json", "report.html")}
 
 
-@pytest.mark.parametrize("job", ["run", "remove"])
-def test_a_stop_at_every_sync_changes_nothing(tmp_path, files, monkeypatch, job):
-    """A file is synced before its rename, and its folder after it."""
-    sync, left = store_files.sync, [-1]
+@pytest.mark.parametrize("job", ["create", "extend", "remove", "withdraw"])
+def test_a_kill_at_any_step_changes_nothing(tmp_path, files, job):
+    """Extending merges the new segments with the old one, which it then deletes."""
+    out = tmp_path / "out"
+    if job != "create":
+        allkin.run(files if job == "remove" else files[0], out, threads=1)
+    if job == "withdraw":
+        with (
+            patch.object(Project, "commit", side_effect=KeyboardInterrupt),
+            suppress(KeyboardInterrupt),
+        ):
+            allkin.run(files, out, threads=1)
 
-    def failing(path):
-        if path.name not in PASSED_OVER:
-            left[0] -= 1
-            if not left[0]:
-                raise Crash
-        sync(path)
+    def work(project):
+        if job in ("remove", "withdraw"):
+            return allkin.remove(project, "c", threads=1)
+        return allkin.run(files, project, threads=1)
 
-    def work(out):
-        return allkin.run(files, out) if job == "run" else allkin.remove(out, "a")
-
-    def prepared(step):
-        left[0] = -1
-        if job == "remove":
-            allkin.run(files, tmp_path / str(step) / "out")
-        left[0] = step
-        return tmp_path / str(step) / "out"
-
-    monkeypatch.setattr(store_files, "sync", failing)
-    whole = prepared(0)
-    expected = work(whole).release.number, result_bytes(whole)
-    steps = -left[0]
-    assert steps > 4
-    for step in range(1, steps + 1):
-        out = prepared(step)
-        with pytest.raises(Crash):
-            work(out)
-        assert (work(out).release.number, result_bytes(out)) == expected
+    states = states_during(lambda: work(out), out, tmp_path, is_commit_or_pairs)
+    assert len(states) > 4
+    expected = allkin.Results(out).release
+    assert [genome.name for genome in expected.genomes][:2] == ["a", "b"]
+    for state in states[:-1]:  # the last is the finished job
+        assert work(state).release.number == expected.number
+        assert all_results(state) == all_results(out)
 
 
 def test_full_disk_is_named_and_the_project_resumes(tmp_path, files):

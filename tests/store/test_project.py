@@ -3,97 +3,40 @@
 import gzip
 import itertools
 import json
-import random
-import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from store_samples import (
+    LETTERS,
+    all_rows,
+    as_set,
+    change,
+    expected_rows,
+    genome,
+    random_pairs,
+    rows_of,
+)
 
 from allkin.align.pairs import PAIR
 from allkin.core.errors import AllkinError
 from allkin.protocol.runner import ThreadRunner
-from allkin.store import lock, pair_table, protein_pairs, segments, tables, text_tables
+from allkin.store import (
+    merging,
+    pair_table,
+    protein_pairs,
+    segments,
+    snapshot,
+    writer,
+)
+from allkin.store.damage import Damaged
 from allkin.store.genome import Genome
 from allkin.store.memberships import all_cluster_rows
 from allkin.store.project import MEMBER, Project
 from allkin.store.release import Release
 from allkin.store.text_rows import SIGNIFICANT, format_rows
-
-LETTERS = [b"MK" + bytes(three) for three in itertools.product(b"ACD", repeat=3)]
-
-
-@pytest.fixture(autouse=True)
-def tiny_chunks(monkeypatch):
-    monkeypatch.setattr(tables, "SCAN_ROWS", 17)
-    monkeypatch.setattr(segments, "PAGE_ROWS", 8)
-    monkeypatch.setattr(segments, "INDEX_PAGE_ROWS", 8)
-    monkeypatch.setattr(segments, "CHUNK_PAGES", 3)
-    monkeypatch.setattr(protein_pairs, "CHUNK_ROWS", 50)
-    monkeypatch.setattr(text_tables, "BLOCK_CELLS", 800)
-
-
-def genome(name, letters, ids=None):
-    ids = ids or [f"p{k}" for k in range(len(letters))]
-    return Genome(name, ids, list(letters), [f"about {each}" for each in ids])
-
-
-def made_up_pair(one, other):
-    """A function of two residue strings: score, range on `one`, range on `other`, kept."""
-    draw = random.Random(min(one, other) + max(one, other))
-    ranges = {each: (draw.randint(1, 9), draw.randint(10, 99)) for each in sorted({one, other})}
-    return draw.randint(200, 900), ranges[one], ranges[other], draw.random() < 0.7
-
-
-def change(project, add=(), remove=()):
-    project.begin(add, remove)
-    sequences, live = project.sequences(), set(project.proteins()["sequence"].tolist())
-    texts = [bytes(b"ARNDCQEGHILKMFPSTWYVX"[r] for r in sequences[k]) for k in sequences.ids]
-    rows = []
-    for a, b in itertools.combinations_with_replacement(sorted(live), 2):
-        if b >= project.first_new_sequence:
-            score, on_a, on_b, kept = made_up_pair(texts[a], texts[b])
-            rows.append((a, b, score, 50, 0.5, *on_a, *on_b, 8, 2, 0, kept, False))
-    random.Random(0).shuffle(rows)
-    project.add_pairs(np.array(rows, PAIR))
-    project.checkpoint({})
-    return project.commit()
-
-
-def expected_rows(genomes):
-    """Every ordered pair of proteins, and each protein with itself."""
-    every = sorted((g.name, *each) for g in genomes for each in zip(g.ids, g.letters, strict=True))
-    for (*one, a), (*other, b) in itertools.product(every, repeat=2):
-        score, on_a, on_b, kept = made_up_pair(a, b)
-        if kept:
-            yield tuple(one), tuple(other), score, on_a, on_b
-
-
-def rows_of(release, chunks):
-    def name(protein):
-        return release.genome_of(protein).name, release.protein_names([protein])[0]
-
-    return [
-        (name(first), name(second), score, (start1, end1), (start2, end2))
-        for chunk in chunks
-        for first, second, score, _, _, start1, end1, start2, end2, *_ in chunk.tolist()
-    ]
-
-
-@pytest.fixture
-def history(tmp_path):
-    """Additions, a removal, a replacement and a return. Gives each release's genomes."""
-    draw = random.Random(1)
-    b, a, c, new_b = (genome(name, draw.choices(LETTERS, k=11)) for name in ("b", "a", "ç", "b"))
-    with Project.open(tmp_path) as project:
-        change(project, [b, a])
-        change(project, [c])
-        change(project, remove=["a"])
-        change(project, [new_b], ["b"])
-        change(project, [a])
-    return {1: [a, b], 2: [a, b, c], 3: [b, c], 4: [new_b, c], 5: [a, new_b, c]}
 
 
 @pytest.mark.parametrize("memory", [1 << 30, 20_000])
@@ -266,15 +209,86 @@ def test_damage_and_later_formats_are_named(tmp_path, history):
         Release.open(tmp_path)
 
 
-def test_writer_on_a_host_with_its_own_locks_is_seen_until_it_dies(tmp_path, monkeypatch):
-    def beat(*_):
-        (tmp_path / "status.json").write_text(json.dumps(lock.heartbeat() | {"host": "far"}))
-
-    with Project.open(tmp_path):
-        beat()
-    monkeypatch.setattr(time, "sleep", beat)
-    with pytest.raises(AllkinError, match=r"in use by process \d+ on far"), Project.open(tmp_path):
-        pass
-    monkeypatch.setattr(time, "sleep", lambda _: None)
+def test_new_descriptions_belong_to_the_releases_that_follow(tmp_path):
+    old = genome("a", LETTERS[:7])
+    columns = {"gene": [f"gene{k}" for k in range(7)]}
+    new = replace(old, descriptions=list("tuvwxyz"), organism="E. coli", annotation=columns)
     with Project.open(tmp_path) as project:
-        assert project.release.number == 0
+        first = change(project, [old])
+        project.begin(annotate=[new])
+        second = project.commit()
+    assert asdict(Release.open(tmp_path, 1).read_genome("a")) == asdict(old)
+    assert asdict(Release.open(tmp_path, 2).read_genome("a")) == asdict(new)
+    assert second.annotation(6) == {"description": "z", "gene": "gene6"}
+    assert first.manifest.identity == second.manifest.identity
+    assert first.fingerprint != second.fingerprint
+
+
+def test_each_release_knows_its_own_new_pairs(tmp_path, history):
+    releases = [Release.empty(tmp_path), *(Release.open(tmp_path, n) for n in history)]
+    assert len(list(tmp_path.glob("store/data/pairs-*"))) < 3
+    for before, after in itertools.pairwise(releases):
+        new = as_set(after.scan_new_pairs(before))
+        assert sorted(as_set(before.scan_pairs()) + new) == as_set(after.scan_pairs())
+        assert as_set(map(segments.read_segment, after.packed_pairs(since=before))) == new
+        assert after.pair_count == before.pair_count + len(new)
+
+
+def test_a_reader_outlasts_the_merging_of_its_files(tmp_path):
+    with Project.open(tmp_path) as project:
+        change(project, [first := genome("a", LETTERS[:4])])
+        reader, files = Release.open(tmp_path), set(tmp_path.glob("store/data/[pt]*"))
+        change(project, [genome("b", LETTERS)])
+    assert not any(file.exists() for file in files)
+    assert all_rows(reader) == list(expected_rows([first]))
+
+
+def test_files_stay_few_and_full_ones_are_left_alone(tmp_path, monkeypatch):
+    for module in (merging, snapshot, writer):
+        monkeypatch.setattr(module, "FULL_BYTES", 9000)
+    genomes, full = [genome(f"g{k}", [letters]) for k, letters in enumerate(LETTERS)], set()
+    with Project.open(tmp_path) as project:
+        for each in genomes:
+            release = change(project, [each])
+            files = {segment.file for segment in project.contents.segments}
+            assert full <= files
+            full = {file for file in files if file.size >= 9000}
+            assert len(files - full) <= 3 >= len(project.contents.parts)
+    assert full
+    assert all_rows(release) == list(expected_rows(genomes))
+
+
+def test_workers_build_and_merge_segments_on_one_side_of_a_mark(tmp_path, monkeypatch):
+    monkeypatch.setattr(merging, "FAN_IN_BITS", 2)
+    pairs = random_pairs(1, 300, len(LETTERS))
+    with Project.open(tmp_path) as project:
+        project.begin([genome("a", LETTERS)])
+        for number, some in enumerate(np.split(pairs, 30)):
+            if number == 13:
+                project.add_members(np.zeros(3, MEMBER))
+                mark = project.mark()
+            assert project.add_segment(segments.build_segment(some)) == 10
+            if merge := project.next_merge():
+                project.checkpoint({})
+                for _ in range(2):
+                    project.finish_merge(merge, segments.merge_segments(merge.parts))
+        project.add_members(np.ones(2, MEMBER))
+        project.checkpoint({})
+        assert len(project.contents.change.segments) < 15
+        assert as_set(project.scan_pairs()) == as_set([pairs])
+        assert as_set(project.scan_pairs(None, mark)) == as_set([pairs[:130]])
+        project.roll_back(mark)
+        release = project.commit()
+    assert as_set(release.scan_pairs()) == as_set([pairs[:130]])
+    assert np.concatenate([*release.scan_members()]).tolist() == [(0, 0, 0, False)] * 3
+    assert release.read_genome("a").letters == LETTERS
+
+
+def test_a_segment_from_a_worker_is_checked(tmp_path):
+    whole = segments.build_segment(random_pairs(1, 6, 3))
+    with Project.open(tmp_path) as project:
+        project.begin([genome("a", LETTERS[:2])])
+        with pytest.raises(Damaged, match="names a sequence that the project does not have"):
+            project.add_segment(whole)
+        with pytest.raises(Damaged, match="does not match its checksum"):
+            project.add_segment(b"?" + whole[1:])
