@@ -24,6 +24,8 @@ _EXPORTS = {
     "search": "allkin.api.search",
     "verify": "allkin.api.verify",
     "compact": "allkin.api.compact",
+    "find_orthologs": "allkin.api.orthologs",
+    "Orthogroups": "allkin.api.orthologs",
 }
 
 if TYPE_CHECKING:
@@ -35,6 +37,8 @@ if TYPE_CHECKING:
     from allkin.api.explain.lookup import explain as explain
     from allkin.api.export import export as export
     from allkin.api.families import find_families as find_families
+    from allkin.api.orthologs import Orthogroups as Orthogroups
+    from allkin.api.orthologs import find_orthologs as find_orthologs
     from allkin.api.report import report as report
     from allkin.api.results import Results as Results
     from allkin.api.run import remove as remove

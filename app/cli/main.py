@@ -23,6 +23,7 @@ COMMANDS: dict[str, str] = {
     "serve": "serve",
     "remove": "run",
     "families": "families",
+    "orthologs": "orthologs",
     "export": "export",
     "explain": "explain",
     "search": "search",
