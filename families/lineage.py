@@ -7,13 +7,17 @@ from allkin.families.record import CHANGE, Previous
 
 
 def number_families(
-    labels: NDArray[np.int64], sequences: NDArray[np.int32], previous: Previous | None
+    labels: NDArray[np.int64],
+    sequences: NDArray[np.int32],
+    previous: Previous | None,
+    proteins: NDArray[np.int32] | None = None,
 ) -> tuple[NDArray[np.int32], NDArray[np.void]]:
     """Turn the proteins' cluster labels into family numbers, and list what changed.
 
     Earlier and present families are matched one to one, those that share the most proteins first,
     and a match keeps its number. The others get new numbers, largest first. Proteins are traced by
-    their `sequences`, so a genome that is replaced by a new annotation keeps its numbers.
+    their `sequences`, so a genome that is replaced by a new annotation keeps its numbers. Given
+    the ids of the `proteins`, those that stayed are traced by these, since copies can be apart.
     """
     _, firsts, clusters, sizes = np.unique(
         labels, return_index=True, return_inverse=True, return_counts=True
@@ -26,6 +30,9 @@ def number_families(
 
     known = sequences < len(previous.sequence_family)
     earlier = previous.sequence_family[sequences[known]].astype(np.int64)
+    if proteins is not None and previous.protein_family is not None:
+        stayed = proteins[known] < len(previous.protein_family)
+        earlier[stayed] = previous.protein_family[proteins[known][stayed]]
     keys, shared = np.unique(earlier << 32 | clusters[known], return_counts=True)
     before, after = keys >> 32, keys & 0xFFFFFFFF
     split, merged = np.bincount(before)[before] > 1, np.bincount(after)[after] > 1

@@ -53,9 +53,9 @@ class Families:
         }
 
     def derived(self, release: Release) -> Derived:
-        """As they are stored. All the copies of a sequence are in one family."""
-        family = np.zeros(release.sequence_count, np.int32)
-        family[release.proteins()["sequence"]] = self.family
+        """As they are stored."""
+        family = np.zeros(len(release.protein_table), np.int32)
+        family[release.proteins()["id"]] = self.family
         changes, last_number = [self.changes_in(release.number)], int(family.max(initial=0))
         if earlier := release.earlier(FAMILIES):
             changes.insert(0, earlier.family_changes)
@@ -80,11 +80,12 @@ class Families:
 class Previous:
     """What the next families build on."""
 
-    sequence_family: NDArray[np.int32]  # by sequence id; 0 if no protein has the sequence
+    sequence_family: NDArray[np.int32]  # by sequence id, that of its oldest copy; 0 if it has none
     sizes: NDArray[np.int64]  # by family number
     last_number: int  # a number is never used again
     inflation: float
     digests: NDArray[np.int64]  # none after a migration, and then nothing is reused
+    protein_family: NDArray[np.int32] | None = None  # by protein id
 
     @classmethod
     def of(cls, release: Release) -> Previous | None:
@@ -98,11 +99,15 @@ class Previous:
         if not release.has(FAMILIES):
             return cls.of(release)
         stored = release.derived(FAMILIES)
-        family = stored.read("family")
+        proteins = release.proteins()[::-1]  # where an index repeats, NumPy assigns the last value
+        family = release.family[proteins["id"]]
+        sequence_family = np.zeros(release.sequence_count, np.int32)
+        sequence_family[proteins["sequence"].astype(np.int64)] = family
         return cls(
-            family,
-            np.bincount(family[release.proteins()["sequence"]]),
+            sequence_family,
+            np.bincount(family),
             int(stored.read("last_number")[0]),
             stored.settings["inflation"],
             stored.read("digests"),
+            release.family,
         )

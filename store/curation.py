@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
 
 Protein = tuple[str, str]  # genome, id
 
@@ -29,10 +28,3 @@ def decode_curation(text: bytes) -> list[CuratedCluster]:
         for group in ("representatives", "members"):
             cluster[group] = tuple(map(tuple, cluster[group]))
     return [CuratedCluster(**cluster) for cluster in clusters]
-
-
-def read_curation(layout: Any) -> list[CuratedCluster]:
-    """Transitional: use `Release.curation`."""
-    from allkin.store.snapshot import Snapshot
-
-    return Snapshot(layout, layout.read_contents()).curation

@@ -135,14 +135,12 @@ class Format1Snapshot(Snapshot):
         """Families are all that this format has."""
         tables, record = Format1Tables(self.layout, manifest.rows), manifest.derived[name]
         proteins, last_number = tables.read("proteins"), 0
-        of_protein = np.zeros(len(proteins), np.int32)
+        family = np.zeros(len(proteins), np.int32)
         for rows in tables.scan("families"):
             # Where an index repeats, NumPy assigns the last value.
-            of_protein[rows["protein"].astype(np.int64)] = rows["family"].copy()
+            family[rows["protein"].astype(np.int64)] = rows["family"].copy()
             last_number = max(last_number, int(rows["family"].max()))
-        live = np.isin(proteins["genome"], manifest.genomes)
-        family = np.zeros(tables.rows["sequences"], np.int32)
-        family[proteins["sequence"][live]] = of_protein[live]
+        family[~np.isin(proteins["genome"], manifest.genomes)] = 0
         arrays = {
             "family": family,
             "changes": tables.read("family_changes"),

@@ -108,10 +108,6 @@ class Layout:
     def change(self) -> Path:
         return self.store / "change.json"
 
-    @property
-    def curation(self) -> "Layout":
-        return self
-
     def manifest(self, number: int) -> Path:
         if self.has_format_1():
             return self.format_1_releases / f"{number:06}.json"

@@ -243,8 +243,6 @@ class Project:
         """Names what has been added so far. It lasts once a checkpoint has followed."""
         return {"pairs": self._pairs.mark(), "members": self._tables.rows["members"]}
 
-    pair_mark = mark
-
     def roll_back(self, mark: Mark) -> None:
         """Drop what was added after a mark. `draft` shows that at the next checkpoint."""
         self._pairs.roll_back(mark["pairs"])

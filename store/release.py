@@ -399,9 +399,7 @@ class Release:
     @cached_property
     def family(self) -> NDArray[np.int32]:
         """Each protein's family number; 0 for the dead."""
-        family = self.derived(FAMILIES).read("family")[self.protein_table["sequence"]]
-        family[~self._is_live(self.protein_table["genome"])] = 0
-        return family
+        return self.derived(FAMILIES).read("family")
 
     @cached_property
     def family_changes(self) -> NDArray[np.void]:

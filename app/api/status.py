@@ -14,8 +14,8 @@ def status(folder: str | PathLike[str]) -> dict[str, Any]:
     """A project's state, newest release, open change, progress and workers.
 
     The state is "running", "idle" (a service with no work), "interrupted", "finished" or "empty".
-    `done`, `total` and `rate` (a second) are in cells of the alignment matrix and, like
-    `seconds_left`, refer to the current stage.
+    `done`, `total` and `rate` (a second) are in cells of the alignment matrix, and refer to the
+    current stage. `seconds_left` refers to the whole run.
     """
     layout = Layout(Path(folder))
     method = layout.stored_options()["method"]

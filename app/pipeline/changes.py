@@ -56,7 +56,7 @@ class Pipeline:
         **settings: Any,
     ) -> Iterator[Pipeline]:
         """`skip` names derived results to leave out. `settings` go to `Project.open`."""
-        memory = working_memory(memory)
+        memory = working_memory(memory, worker_options.local_threads)
         wanted_derivations("", skip)  # a bad name leaves no trace
         with (
             Project.open(folder, **settings) as project,
@@ -145,6 +145,7 @@ class Pipeline:
                     worker_options=self._worker_options,
                     folder=self.project.layout.root,
                     name_sequences=self._name_sequences,
+                    memory=self._memory,
                 )
             )
             self.monitor.roster = self._executor.roster
@@ -153,7 +154,7 @@ class Pipeline:
     @contextmanager
     def _runner(self) -> Iterator[Runner]:
         """The workers, if they were started."""
-        if isinstance(self._executor, Runner):
+        if self._executor:
             yield self._executor
         else:
             threads = self._worker_options.local_threads
@@ -168,7 +169,7 @@ class Pipeline:
                 project,
                 self.start_workers(),
                 self._memory,
-                lambda at: self.monitor.report(at.stage, at.done, at.total),
+                lambda at: self.monitor.report(at.stage, at.done, at.total, at.later),
             )
         self.monitor.report("store")
         release = project.commit(versions=_versions(), pending=self._wanted)

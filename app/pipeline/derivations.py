@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from allkin.core.errors import AllkinError
+from allkin.families import best_homologs
 from allkin.families.record import Previous
 from allkin.families.settings import FamilySettings
 from allkin.families.update import update_families
@@ -47,6 +48,9 @@ def _families(
 
 
 _ALL = (
+    Derivation(
+        best_homologs.NAME, "best_homologs", best_homologs.derive, lasting=False, methods=("fast",)
+    ),
     Derivation(
         FAMILIES,
         "families",

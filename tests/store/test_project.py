@@ -236,9 +236,9 @@ def test_each_release_knows_its_own_new_pairs(tmp_path, history):
 
 def test_a_reader_outlasts_the_merging_of_its_files(tmp_path):
     with Project.open(tmp_path) as project:
-        change(project, [first := genome("a", LETTERS[:4])])
+        change(project, [first := genome("a", LETTERS[:16])])
         reader, files = Release.open(tmp_path), set(tmp_path.glob("store/data/[pt]*"))
-        change(project, [genome("b", LETTERS)])
+        change(project, [genome("b", LETTERS[12:24])])
     assert not any(file.exists() for file in files)
     assert all_rows(reader) == list(expected_rows([first]))
 
