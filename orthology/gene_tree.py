@@ -7,7 +7,6 @@ and its children are different genes of the ancestor there.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -135,7 +134,3 @@ class GeneTree:
         parents = self.parent[duplications[self.parent] & (self.parent >= 0)]
         copies = np.bincount(self.level[parents], minlength=levels)
         return copies - np.bincount(self.level[duplications], minlength=levels)
-
-    def newick(self, labels: Sequence[str]) -> str:
-        """With a label for each node."""
-        return trees.newick(self.parent, labels, self.length)

@@ -72,8 +72,7 @@ def _shape_scores(parent: Nodes, length: NDArray) -> NDArray[np.float64]:
 def _votes(parent: Nodes, genome: Nodes, genes: RootedTrees, overlaps: NDArray) -> tuple[Nodes, Nodes]:
     """By branch: the duplications against a root there, and the copies that split there first."""
     order = genome[genome >= 0]
-    before = np.concatenate(([0], np.cumsum(genome >= 0)))
-    start, stop = before[:-1], before[np.arange(len(parent)) + trees.subtree_sizes(parent)]
+    start, stop = trees.leaf_ranges(parent, genome >= 0)
     ends = np.arange(len(genes.parent)) + trees.subtree_sizes(genes.parent)
 
     def genomes_of(nodes: Nodes) -> NDArray[np.bool_]:

@@ -56,8 +56,7 @@ def fit_lengths(parent: Nodes, genome: Nodes, distances: NDArray) -> NDArray[np.
     """Branch lengths from the mean distances between clades. The root is put midway."""
     order = genome[genome >= 0]
     totals = np.pad(distances[np.ix_(order, order)].cumsum(axis=0).cumsum(axis=1), (1, 0))
-    before = np.concatenate(([0], np.cumsum(genome >= 0)))
-    start, stop = before[:-1], before[np.arange(len(parent)) + trees.subtree_sizes(parent)]
+    start, stop = trees.leaf_ranges(parent, genome >= 0)
     own, above = (start, stop), (start[parent], stop[parent])
     everything = np.zeros_like(start), np.full_like(stop, len(order))
 

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from allkin.core.arrays import offsets_of
+
 Nodes = NDArray[np.integer]
 
 _PLAIN_LABEL = re.compile(r"[^\s()\[\]':;,]*")
@@ -20,6 +22,12 @@ def subtree_sizes(parent: Nodes) -> NDArray[np.int64]:
         if parents[node] >= 0:
             sizes[parents[node]] += sizes[node]
     return np.array(sizes, np.int64)
+
+
+def leaf_ranges(parent: Nodes, is_leaf: NDArray[np.bool_]) -> tuple[Nodes, Nodes]:
+    """Where each node's leaves start and stop among all leaves."""
+    before = offsets_of(is_leaf)
+    return before[:-1], before[np.arange(len(parent)) + subtree_sizes(parent)]
 
 
 def depths(parent: Nodes, length: NDArray) -> NDArray[np.float64]:
@@ -76,7 +84,7 @@ def rerooted(parent: Nodes, node: int) -> tuple[Nodes, Nodes]:
 
 def pruned(parent: Nodes, sizes: Nodes, leaves: NDArray[np.bool_]) -> tuple[Nodes, Nodes]:
     """The nodes that are left of a forest cut down to these leaves, and their new parents."""
-    before = np.concatenate(([0], np.cumsum(leaves)))
+    before = offsets_of(leaves)
     alive = before[np.arange(len(parent)) + sizes] > before[:-1]
     forks = np.bincount(parent[alive & (parent >= 0)], minlength=len(parent)) > 1
     nodes = np.flatnonzero(leaves | forks)
