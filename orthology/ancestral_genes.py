@@ -117,7 +117,10 @@ def _evidence_of_genomes(stack: GroupStack, clades: Clades, level: int, top: int
         costs[_OTHER, _ABSENT] - costs[_OTHER, _PRESENT],
     )
     if costs[_BOTH, _ABSENT] == 0 or max(age, other_age) < rule.gain + rule.margin:
-        if costs[_BOTH, _ABSENT] > 0 and common_ancestor(clades.parent, one.level, other.level) != level:
+        if (
+            costs[_BOTH, _ABSENT] > 0
+            and common_ancestor(clades.parent, one.level, other.level) != level
+        ):
             return max(saved, rule.sameside)
         return max(saved, rule.cap)
     if age < other_age:
@@ -125,7 +128,10 @@ def _evidence_of_genomes(stack: GroupStack, clades: Clades, level: int, top: int
     beside = _lies_beside(clades, level, one, other)
     jump = 0.0
     if other.level != level:
-        depth = rule.alpha * clades.depth[other.level] + (1 - rule.alpha) * clades.depth[clades.parent[other.level]]
+        depth = (
+            rule.alpha * clades.depth[other.level]
+            + (1 - rule.alpha) * clades.depth[clades.parent[other.level]]
+        )
         jump = rule.jump * (depth - clades.depth[level]) / (clades.span[level] + rule.noise)
     return max(saved, rule.beside + rule.jumpall * jump if beside else rule.outside + jump)
 
@@ -145,12 +151,16 @@ def _were_two(stack: GroupStack, clades: Clades, level: int, top: int, distance:
 
 
 @helper
-def _join(stack: GroupStack, clades: Clades, level: int, top: int, depth: float, firsts: Any) -> None:
+def _join(
+    stack: GroupStack, clades: Clades, level: int, top: int, depth: float, firsts: Any
+) -> None:
     """Reduce the two groups on top of the stack to their union, or else to the nearer one."""
     one, other, genomes = stack.groups[top - 1], stack.groups[top], stack.genomes
     distance = one.depth + other.depth - 2 * depth
     overlap = count_shared(genomes[top - 1], genomes[top]) > 0
-    if (overlap or one.divided or other.divided or not stack.rule.free) and _were_two(stack, clades, level, top, distance):
+    if (overlap or one.divided or other.divided or not stack.rule.free) and _were_two(
+        stack, clades, level, top, distance
+    ):
         if other.depth < one.depth:
             other.gap = one.gap
             stack.groups[top - 1] = other

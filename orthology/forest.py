@@ -72,7 +72,10 @@ class Forest:
                 for number, batch in enumerate(batches[run], run.start):
                     own = sequences[starts[batch.start] : starts[batch.stop]]
                     pairs = rows.take(by_batch.targets_of(number))
-                    pairs["first"], pairs["second"] = place_of[pairs["first"]], place_of[pairs["second"]]
+                    pairs["first"], pairs["second"] = (
+                        place_of[pairs["first"]],
+                        place_of[pairs["second"]],
+                    )
                     arguments = sizes[batch], own, self.release.self_scores[own], pairs
                     yield Call(unrooted_trees, *arguments, cost=len(pairs))
 
@@ -102,5 +105,3 @@ class Forest:
         order = order[counts[order] > 1]
         enough = max(counts[order].cumsum().searchsorted(SAMPLE_PROTEINS), LEAST_SAMPLE_TREES)
         return self.select(np.sort(order[:enough]), leaf_of)
-
-

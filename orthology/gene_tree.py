@@ -83,6 +83,16 @@ class GeneTree:
     def subtree(self, node: int) -> GeneTree:
         return GeneTree(self.nodes[node : node + self.nodes["size"][node]])
 
+    def of_proteins(self, wanted: NDArray[np.bool_]) -> GeneTree:
+        """Cut down to the proteins that are marked by id, for writing: it has no `to_copy`."""
+        leaves = (self.protein >= 0) & wanted[self.protein]
+        kept, parent = trees.pruned(self.parent, self.nodes["size"], leaves)
+        nodes, depth = self.nodes.take(kept), trees.depths(self.parent, self.length)[kept]
+        nodes["to_parent"] = np.where(parent < 0, 0, np.arange(len(kept)) - parent)
+        nodes["size"] = kept.searchsorted(kept + nodes["size"]) - np.arange(len(kept))
+        nodes["length"], nodes["to_copy"] = np.maximum(depth - depth[parent], 0) * (parent >= 0), 0
+        return GeneTree(nodes)
+
     def path(self, node: int) -> list[int]:
         """From the node to its root."""
         path = [node]

@@ -73,7 +73,9 @@ def given_tree(text: str, genomes: Sequence[str]) -> GivenTree:
     places |= {name: k for k, name in enumerate(genomes)}
     names = [clade.name or "" for clade in clades]
     genome = np.array([places.get(name, places.get(name.replace(" ", "_"), -1)) for name in names])
-    inner_labels = Counter(name for name, k, n in zip(names, genome, forks, strict=True) if n and k < 0)
+    inner_labels = Counter(
+        name for name, k, n in zip(names, genome, forks, strict=True) if n and k < 0
+    )
     genome[np.array(forks) > 0] = -1
     counts = np.bincount(genome[genome >= 0], minlength=len(genomes))
     if missing := [genomes[k] for k in np.flatnonzero(counts == 0)]:

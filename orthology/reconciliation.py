@@ -32,7 +32,9 @@ def reconciled_trees(unrooted: UnrootedTrees, clades: Clades) -> NDArray[np.void
     trees = rooted_trees(unrooted, clades)
     most, levels = np.diff(trees.starts).max(initial=0) + 1, len(clades.parent)
     genomes = np.empty((most, levels // 64 + 1), np.uint64)
-    stack = GroupStack(np.empty(most, GROUP), genomes, np.empty((levels, 4, 2)), ancestral_genes.RULE)
+    stack = GroupStack(
+        np.empty(most, GROUP), genomes, np.empty((levels, 4, 2)), ancestral_genes.RULE
+    )
     nodes = np.zeros(2 * len(trees.proteins), GENE_NODE)
     return nodes[: _reconcile(trees, clades, stack, np.empty(most, _RANGE), nodes)]
 
@@ -122,7 +124,9 @@ def _complete(nodes: Any, anchors: Any, trees: RootedTrees, clades: Clades, last
 
 
 @kernel
-def _reconcile(trees: RootedTrees, clades: Clades, stack: GroupStack, ranges: Any, nodes: Any) -> int:
+def _reconcile(
+    trees: RootedTrees, clades: Clades, stack: GroupStack, ranges: Any, nodes: Any
+) -> int:
     proteins, levels = len(trees.proteins), len(clades.parent)
     members, keys = np.empty(proteins, np.int64), np.empty(proteins, np.int64)
     anchors, spare = np.empty(len(nodes), np.int64), np.empty((2, len(ranges)), np.int64)
@@ -176,7 +180,9 @@ def _reconcile(trees: RootedTrees, clades: Clades, stack: GroupStack, ranges: An
                 _sort(own, own_keys, counts[: clades.stop[level] - level], spare)
                 for place in range(stop - 1, start - 1, -1):
                     if place == start or keys[place - 1] != keys[place]:
-                        top = _push(ranges, top, _UNDIVIDED, place, stop, level + keys[place], count)
+                        top = _push(
+                            ranges, top, _UNDIVIDED, place, stop, level + keys[place], count
+                        )
                         stop = place
             elif keys[start] == keys[stop - 1]:
                 for place in range(stop - 1, start - 1, -1):

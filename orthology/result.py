@@ -17,6 +17,7 @@ from allkin.orthology import trees
 from allkin.orthology.gene_tree import EVENTS, RELATIONS, SPECIATION, GeneTree
 from allkin.orthology.settings import ORTHOLOGY
 from allkin.orthology.species_tree import SpeciesTree
+from allkin.store.derived import AnyDerived
 from allkin.store.layout import NotFound
 from allkin.store.release import Release
 
@@ -79,9 +80,9 @@ class HierarchicalGroups:
 class Orthology:
     """Proteins are given and returned as their ids in the release."""
 
-    def __init__(self, release: Release) -> None:
+    def __init__(self, release: Release, stored: AnyDerived | None = None) -> None:
         self.release = release
-        self._stored = release.derived(ORTHOLOGY)
+        self._stored = stored or release.derived(ORTHOLOGY)
 
     @classmethod
     def of(cls, release: Release) -> Orthology | None:
@@ -100,7 +101,9 @@ class Orthology:
     @property
     def rooting(self) -> dict[str, Any]:
         """Its `method`, its `support` if it was inferred, and a `sentence` that tells both."""
-        return {key: self._stored.facts["rooting"][key] for key in ("method", "support", "sentence")}
+        return {
+            key: self._stored.facts["rooting"][key] for key in ("method", "support", "sentence")
+        }
 
     @cached_property
     def duplications(self) -> NDArray[np.int64]:
@@ -118,6 +121,10 @@ class Orthology:
     def tree_offsets(self) -> NDArray[np.int64]:
         """Where each tree starts in the forest, and where the last one ends."""
         return self._stored.read("tree_offsets")
+
+    @cached_property
+    def _protein_nodes(self) -> NDArray[np.int64]:
+        return self._stored.read("protein_nodes")
 
     def _tree_at(self, node: int) -> tuple[GeneTree, int]:
         """The tree that has this node of the forest, and the node's place in it."""
@@ -180,7 +187,7 @@ class Orthology:
         order = release.protein_order[places[release.protein_order] >= 0]
         genes = self.orthogroup[order]
         if node := species.node(level):
-            genes = self.forest.ancestral_genes(node)[self._stored.read("protein_nodes")[order]]
+            genes = self.forest.ancestral_genes(node)[self._protein_nodes[order]]
         _, firsts, inverse = np.unique(genes, return_index=True, return_inverse=True)
         roots = self.orthogroup[order[firsts]]
         ranked = np.lexsort((firsts, roots))
@@ -222,7 +229,9 @@ class Orthology:
         if one == other:
             return Relationship(False, "none", None, None, "They are the same protein.")
         if not len(found := np.flatnonzero(tree.protein == other)):
-            reason = "They are not orthologs: they are in different families, with a gene tree each."
+            reason = (
+                "They are not orthologs: they are in different families, with a gene tree each."
+            )
             return Relationship(False, "none", None, None, reason)
         node = max(set(tree.path(leaf)) & set(tree.path(int(found[0]))))
         event, level = int(tree.event[node]), int(tree.level[node])
@@ -243,9 +252,9 @@ class Orthology:
         return Relationship(event == SPECIATION, EVENTS[event], name, relation, reason)
 
     def scan_orthologs(
-        self, genomes: Iterable[str] | None = None, *, both_directions: bool = False
+        self, genomes: Iterable[str] | None = None, *, of: str | None = None
     ) -> Iterator[NDArray[np.void]]:
-        """ORTHOLOG rows, sorted by genome and name. A chunk has all rows of its `first` proteins."""
+        """ORTHOLOG rows, sorted by genome and name: each pair once, or all those `of` one genome."""
         release, forest = self.release, self.forest
         order = release.protein_order
         if genomes is not None:
@@ -253,12 +262,15 @@ class Orthology:
             order = order[np.isin(release.protein_table["genome"][order], wanted)]
         ranks = np.full(len(release.protein_table), -1, np.int64)
         ranks[order] = np.arange(len(order))
-        roots = self.orthogroup[order]
-        leaves = self._stored.read("protein_nodes")[order]
-        for run in runs_up_to(np.bincount(self.orthogroup)[roots], _CHUNK_ROWS):
+        firsts = order if of is None else np.arange(len(ranks))[release.genome(of).proteins]
+        firsts = self._in_order(firsts)
+        leaves, sizes = self._protein_nodes[firsts], np.bincount(self.orthogroup)
+        for run in runs_up_to(sizes[self.orthogroup[firsts]], _CHUNK_ROWS):
             rows = forest.orthologs(leaves[run])
             first, second = ranks[rows["first"]], ranks[rows["second"]]
-            keys = take(first << 33 | second << 2 | rows["relation"], second > (-1 if both_directions else first))
+            keys = take(
+                first << 33 | second << 2 | rows["relation"], second > (first if of is None else -1)
+            )
             keys.sort()
             rows = np.empty(len(keys), rows.dtype)
             rows["first"], rows["second"] = order[keys >> 33], order[keys >> 2 & 0x7FFFFFFF]

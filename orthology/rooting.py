@@ -130,7 +130,10 @@ def _root(
         children = np.zeros((count, 2), np.int64)
         sets = np.zeros((2 * count + 1, words_for(clades)), np.uint64)
         for node in range(root):
-            children[parents[node], 0], children[parents[node], 1] = children[parents[node], 1], node
+            children[parents[node], 0], children[parents[node], 1] = (
+                children[parents[node], 1],
+                node,
+            )
             level = -1
             for copy in range(offsets[start + node], offsets[start + node + 1]):
                 genome = genomes[copy]
@@ -145,7 +148,11 @@ def _root(
         below = min(max((length + excess) / 2, 0.0), length)
 
         # Sides that wait for their place in preorder, each with its parent's place and its depth.
-        waiting, above, depths = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
+        waiting, above, depths = (
+            np.empty(count, np.int64),
+            np.empty(count, np.int64),
+            np.empty(count),
+        )
         waiting[0], above[0], depths[0] = count + chosen, start, length - below
         waiting[1], above[1], depths[1] = chosen, start, below
         top = 1

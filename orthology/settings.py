@@ -13,7 +13,10 @@ INFER = "auto"  # as a tree or an outgroup, this drops the one that the project 
 
 
 def completed(chosen: dict[str, Any]) -> dict[str, Any]:
-    return {"species_tree": chosen.get("species_tree"), "outgroup": list(chosen.get("outgroup", ()))}
+    return {
+        "species_tree": chosen.get("species_tree"),
+        "outgroup": list(chosen.get("outgroup", ())),
+    }
 
 
 def tree_choices(

@@ -30,7 +30,9 @@ def root_probabilities(
     """For the branch above each node of a binary tree. Of the old root's two, the first has it."""
     against, first_splits = _votes(parent, genome, genes, overlaps)
     scores = _shape_scores(parent, length)
-    scores += OUTGROUP_WEIGHT * np.log(2.0 + first_splits) - DUPLICATION_WEIGHT * np.log(4.0 + against)
+    scores += OUTGROUP_WEIGHT * np.log(2.0 + first_splits) - DUPLICATION_WEIGHT * np.log(
+        4.0 + against
+    )
     scores[[0, np.flatnonzero(parent == 0)[1]]] = -np.inf
     weights = np.exp(scores - scores.max())
     return weights / weights.sum()
@@ -69,7 +71,9 @@ def _shape_scores(parent: Nodes, length: NDArray) -> NDArray[np.float64]:
     return scores
 
 
-def _votes(parent: Nodes, genome: Nodes, genes: RootedTrees, overlaps: NDArray) -> tuple[Nodes, Nodes]:
+def _votes(
+    parent: Nodes, genome: Nodes, genes: RootedTrees, overlaps: NDArray
+) -> tuple[Nodes, Nodes]:
     """By branch: the duplications against a root there, and the copies that split there first."""
     order = genome[genome >= 0]
     start, stop = trees.leaf_ranges(parent, genome >= 0)

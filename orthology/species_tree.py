@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,6 +60,11 @@ class SpeciesTree:
                 "species_tree.tsv lists the others."
             )
         return self._nodes_by_name[name]
+
+    def level(self, text: str) -> int:
+        """The node of this name, or the common ancestor of several that commas separate."""
+        names = [text] if text in self._nodes_by_name else map(str.strip, text.split(","))
+        return reduce(self.common_ancestor, map(self.node, names))
 
     def leaves_under(self, node: int) -> NDArray[np.int64]:
         return node + np.flatnonzero(self.is_leaf[node : node + self.sizes[node]])

@@ -37,7 +37,18 @@ _COLUMNS = ("first", "second", "score")
 def derive(
     release: Release, settings: dict[str, Any], *, runner: Runner, memory: int, scratch: Path
 ) -> Derived:
-    before = release.earlier(ORTHOLOGY)
+    return find_orthology(release, settings, release.earlier(ORTHOLOGY), runner, memory, scratch)
+
+
+def find_orthology(
+    release: Release,
+    settings: dict[str, Any],
+    before: Release | None,
+    runner: Runner,
+    memory: int,
+    scratch: Path | None,
+) -> Derived:
+    """Orthogroups keep their numbers in `before`, and its trees are used where they still hold."""
     earlier = before.derived(ORTHOLOGY) if before else None
     proteins = release.proteins()
     family = np.zeros(release.sequence_count, np.int32)
@@ -110,12 +121,16 @@ def _reconcile(forest: Forest, species: SpeciesTree, runner: Runner) -> GeneTree
     return GeneTree(concatenate(runner.map(calls), GENE_NODE))
 
 
-def _orthogroups(release: Release, genes: GeneTree, earlier: AnyDerived | None) -> dict[str, NDArray]:
+def _orthogroups(
+    release: Release, genes: GeneTree, earlier: AnyDerived | None
+) -> dict[str, NDArray]:
     """They are numbered as families are. With one genome there is no ancestor, and a tree is one."""
     protein_nodes = np.full(len(release.protein_table), -1, np.int64)
     protein_nodes[genes.protein[genes.leaves]] = genes.leaves
     proteins = release.proteins()
-    tops = genes.ancestral_genes(0 if len(release.genomes) > 1 else -1)[protein_nodes[proteins["id"]]]
+    tops = genes.ancestral_genes(0 if len(release.genomes) > 1 else -1)[
+        protein_nodes[proteins["id"]]
+    ]
     previous = None
     if earlier:
         numbers, last = earlier.read("orthogroup"), earlier.length("orthogroup_nodes") - 1
@@ -134,7 +149,8 @@ def _counts(release: Release, genes: GeneTree, arrays: dict[str, NDArray]) -> di
     groups = Membership(numbers, table["genome"], names, release.protein_order)
     fusions = arrays["fusions"]
     _, firsts = np.unique(
-        fusions["whole"].astype(np.int64) << 32 | table["genome"][fusions["part"]], return_index=True
+        fusions["whole"].astype(np.int64) << 32 | table["genome"][fusions["part"]],
+        return_index=True,
     )
     fused, split = np.bincount(fusions["kind"][firsts], minlength=2).tolist()
     return {
