@@ -77,7 +77,7 @@ class GroupStack(NamedTuple):
 def _parsimony(
     rule: Any, costs: Any, clades: Clades, level: int, one: GenomeSet, other: GenomeSet
 ) -> None:
-    """The least cost in gains and losses of four patterns of genomes, from either ancestral state."""
+    """The least cost in gains and losses of four patterns of genomes, from either first state."""
     for node in range(level, clades.stop[level]):
         for pattern in range(4):
             costs[node, pattern, _ABSENT] = costs[node, pattern, _PRESENT] = 0

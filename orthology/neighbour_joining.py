@@ -85,7 +85,7 @@ def _move(matrix: Matrix, last: int, place: int) -> None:
 def join_neighbours(distances: Matrix, parents: NDArray, lengths: NDArray) -> None:
     """Fill in a tree of 2n - 1 nodes, and spoil the n by n `distances`.
 
-    The leaves come first, children come before their parents, and the last node is an arbitrary root.
+    The leaves come first, children before their parents, and an arbitrary root last.
     """
     count = len(distances)
     variances, sums = distances.copy(), np.zeros(count)

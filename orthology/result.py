@@ -150,7 +150,7 @@ class Orthology:
         return tree.subtree(node)
 
     def newick(self, tree: GeneTree) -> str:
-        """Leaves are `genome|protein`. An inner node is S or D for its event, and then its level."""
+        """Leaves are `genome|protein`. An inner node has S or D for its event, and its level."""
         levels, events = self.species_tree.names, ("{}|", "S_{}", "D_{}")
         labels = [
             events[event].format(levels[level])
@@ -229,9 +229,7 @@ class Orthology:
         if one == other:
             return Relationship(False, "none", None, None, "They are the same protein.")
         if not len(found := np.flatnonzero(tree.protein == other)):
-            reason = (
-                "They are not orthologs: they are in different families, with a gene tree each."
-            )
+            reason = "They are not orthologs: they are in different families."
             return Relationship(False, "none", None, None, reason)
         node = max(set(tree.path(leaf)) & set(tree.path(int(found[0]))))
         event, level = int(tree.event[node]), int(tree.level[node])

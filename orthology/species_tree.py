@@ -33,7 +33,7 @@ class SpeciesTree:
 
     @property
     def support(self) -> NDArray[np.float32]:
-        """The chance that a resample of the gene trees prefers the branch; NaN if none bears on it."""
+        """The chance that a resample of the gene trees prefers the branch, or NaN."""
         return self.nodes["support"]
 
     @property

@@ -22,7 +22,7 @@ UNSEEN_SCORE = 120.0
 
 @helper
 def _distance(score: float, own: float, other: float) -> float:
-    """A fragment adds the same to all its distances, which lengthens its branch and moves nothing."""
+    """A fragment adds the same to all its distances, which only lengthens its own branch."""
     return math.log(max(math.sqrt(max(own * other, 0.0)) / score, 1.0))
 
 

@@ -124,7 +124,7 @@ def _reconcile(forest: Forest, species: SpeciesTree, runner: Runner) -> GeneTree
 def _orthogroups(
     release: Release, genes: GeneTree, earlier: AnyDerived | None
 ) -> dict[str, NDArray]:
-    """They are numbered as families are. With one genome there is no ancestor, and a tree is one."""
+    """They are numbered as families are. One genome has no ancestor, so each tree is one."""
     protein_nodes = np.full(len(release.protein_table), -1, np.int64)
     protein_nodes[genes.protein[genes.leaves]] = genes.leaves
     proteins = release.proteins()

@@ -22,8 +22,8 @@ from allkin.orthology.species_tree import SpeciesTree
 def write_orthoxml(selection: Selection, orthology: Orthology, path: Path) -> None:
     """A gene's id is its protein's in the project, plus 1.
 
-    A group at the top must begin with a speciation. So an orthogroup that begins with a duplication,
-    within the one lineage that has it, is written as its copies, whose ids end in .1, .2 and so on.
+    A group at the top must begin with a speciation. So an orthogroup that begins with a duplication
+    in the one lineage that has it is written as its copies, whose ids end in .1, .2 and so on.
     """
     forest = orthology.forest.of_proteins(selection.genome_places >= 0)
     speciations = forest.event == SPECIATION
