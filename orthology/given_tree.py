@@ -58,7 +58,8 @@ def given_tree(text: str, genomes: Sequence[str]) -> GivenTree:
     """A tree is unrooted if it is as phylogeny programs write those: with branch lengths, three
     branches at its base and two at every other node.
     """
-    clades, parents, waiting = [], [], [(_parse(text), -1)]
+    clades: list[Any] = []
+    parents, waiting = [], [(_parse(text), -1)]
     while waiting:
         clade, above = waiting.pop()
         waiting += [(child, len(clades)) for child in reversed(clade.clades)]
@@ -78,11 +79,11 @@ def given_tree(text: str, genomes: Sequence[str]) -> GivenTree:
     )
     genome[np.array(forks) > 0] = -1
     counts = np.bincount(genome[genome >= 0], minlength=len(genomes))
-    if missing := [genomes[k] for k in np.flatnonzero(counts == 0)]:
+    if missing := [genomes[k] for k in np.flatnonzero(counts == 0).tolist()]:
         unused = [name for name, k, n in zip(names, genome, forks, strict=True) if k < 0 and not n]
         hint = f" Its other leaves are {_some(unused)}." if unused else ""
         raise AllkinError(f"The species tree has no leaf for {_some(missing)}.{hint}")
-    if repeated := [genomes[k] for k in np.flatnonzero(counts > 1)]:
+    if repeated := [genomes[k] for k in np.flatnonzero(counts > 1).tolist()]:
         raise AllkinError(f"The species tree has more than one leaf for {_some(repeated)}.")
 
     parent = np.array(parents)

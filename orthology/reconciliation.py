@@ -104,7 +104,7 @@ def _complete(nodes: Any, anchors: Any, trees: RootedTrees, clades: Clades, last
             if above.event == SPECIATION:
                 above.level = own.level
         anchors[place] = common_ancestor(trees.parent, anchors[place], anchors[node])
-        above.level = common_ancestor(clades.parent, np.int64(above.level), np.int64(own.level))
+        above.level = common_ancestor(clades.parent, above.level, own.level)
         above.size += own.size
     for node in range(len(nodes)):
         own = nodes[node]

@@ -173,7 +173,7 @@ class Orthology:
         tree = self.orthogroup_tree(number)
         return self._in_order(tree.protein[tree.leaves])
 
-    def _in_order(self, proteins: NDArray[np.int32]) -> NDArray[np.int32]:
+    def _in_order(self, proteins: NDArray) -> NDArray[np.int32]:
         return proteins[self.release.protein_ranks[proteins].argsort()]
 
     def groups(self, level: str | None = None) -> HierarchicalGroups:
@@ -252,7 +252,7 @@ class Orthology:
     def scan_orthologs(
         self, genomes: Iterable[str] | None = None, *, of: str | None = None
     ) -> Iterator[NDArray[np.void]]:
-        """ORTHOLOG rows, sorted by genome and name: each pair once, or all those `of` one genome."""
+        """ORTHOLOG rows, in order of genome and name: each pair once, or all `of` one genome."""
         release, forest = self.release, self.forest
         order = release.protein_order
         if genomes is not None:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from allkin.core.arrays import offsets_of
 
-Nodes = NDArray[np.integer]
+Nodes = NDArray[Any]  # of integers
 
 _PLAIN_LABEL = re.compile(r"[^\s()\[\]':;,]*")
 
