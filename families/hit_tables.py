@@ -34,6 +34,8 @@ REQUIRED = (*IDS, "E-value", "bit score")
 LENGTHS = ("query length", "subject length")
 STANDARD_WIDTH = 12
 
+_COUNTS = list(TITLES)[3:10]
+_HIGHEST_E_VALUE = 10  # BLAST's default, which is above that of the others
 _FIELDS = "# Fields:"
 _BLOCK_BYTES = 1 << 22
 _REMEDY = "Give the tabular output of BLAST (-outfmt 6 or 7), DIAMOND or MMseqs2"
@@ -62,13 +64,14 @@ class HitChunk:
 
 def read_blocks(path: Path, *, lengths: bool) -> Iterator[HitChunk]:
     """The hits of a table, checked. The LENGTHS columns are read only on request."""
-    titles, width = list(TITLES), 0
+    titles, width, trusted = list(TITLES), 0, False
     lines: list[int] = []
     texts: list[str] = []
     for start, block in _read_lines(path):
         for line, text in enumerate(block, start):
             if text[0] == "#" or not width:
                 heading = _heading(text)
+                trusted |= bool(heading)
                 if heading and heading != titles:
                     yield from _parse(path, lines, texts, titles[:width], lengths)
                     titles, width, lines, texts = heading, len(heading), [], []
@@ -89,8 +92,32 @@ def read_blocks(path: Path, *, lengths: bool) -> Iterator[HitChunk]:
                 titles = titles if found >= len(titles) else titles[:STANDARD_WIDTH]
             lines.append(line)
             texts.append(text)
-        yield from _parse(path, lines, texts, titles[:width], lengths)
+        for chunk in _parse(path, lines, texts, titles[:width], lengths):
+            if not trusted:
+                _check_standard_columns(chunk)
+                trusted = True
+            yield chunk
         lines, texts = [], []
+
+
+def _check_standard_columns(chunk: HitChunk) -> None:
+    """Refuse a table without titles if most values of a column cannot be what it should hold."""
+    rows = chunk.rows
+    e_values = rows["E-value"]
+    unfit = {
+        "identity": rows["identity"] > 100,
+        **{title: rows[title] % 1 > 0 for title in _COUNTS},
+        "E-value": (e_values > _HIGHEST_E_VALUE) | ((e_values >= 1) & (e_values % 1 == 0)),
+        "bit score": rows["bit score"] < 1,
+    }
+    for title, faulty in unfit.items():
+        if faulty.mean() > 0.5:
+            chunk.refuse(
+                faulty,
+                f"the columns are not the standard twelve: column {list(TITLES).index(title) + 1} "
+                f"should be the {title}, but has {{{title}:g}}",
+                "Search with the standard columns, or name yours in a header row",
+            )
 
 
 def _read_lines(path: Path) -> Iterator[tuple[int, list[str]]]:

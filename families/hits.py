@@ -19,7 +19,7 @@ from allkin.families.hit_tables import IDS, LENGTHS, HitChunk, HitTableError, re
 from allkin.families.listing import SEPARATOR, Listing, genome_in
 from allkin.families.mcl import Resources
 from allkin.store.database import load
-from allkin.store.genome import Genome
+from allkin.store.genome import Genome, accessions
 
 log = structlog.get_logger()
 
@@ -91,10 +91,26 @@ class _ProteomeIds:
         for label, sequence in zip(labels, 2 * sequences.tolist(), strict=True):
             if self._numbers.setdefault(label, sequence) != sequence:
                 self._numbers[label] = _AMBIGUOUS
+        self._knows_accessions = False
+
+    def _learn_accessions(self) -> None:
+        """MMseqs2 and BLAST shorten `sp|P1|X` to `P1`. A protein's whole id goes before these."""
+        self._knows_accessions = True
+        sequences, short = self._listing.proteins["sequence"].tolist(), dict[str, int]()
+        for name, sequence in zip(self._listing.names, sequences, strict=True):
+            for accession in accessions(name):
+                if short.setdefault(accession, sequence) != sequence:
+                    short[accession] = _AMBIGUOUS
+        self._numbers = short | self._numbers
 
     def sequences(self, block: HitChunk, side: str) -> NDArray[np.int32]:
         ids = block.rows[side].tolist()
         found = np.fromiter(map(self._numbers.get, ids, repeat(_UNKNOWN)), np.int32, len(ids))
+        if (unknown := np.flatnonzero(found == _UNKNOWN)).size and not self._knows_accessions:
+            self._learn_accessions()
+        for row in unknown.tolist():
+            names = ids[row], *(accessions(ids[row]) if SEPARATOR in ids[row] else ())
+            found[row] = next((self._numbers[n] for n in names if n in self._numbers), _UNKNOWN)
         block.refuse(
             found == _UNKNOWN,
             f"no proteome has a protein {{{side}!r}}",

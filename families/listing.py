@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.store.genome import Genome
+from allkin.store.genome import DATABASES, Genome
 from allkin.store.release import LIVE_PROTEIN, Release
 
 SEPARATOR = "|"
 
+# Ids whose first field is a database, as in `sp|P06710|DPO3X_ECOLI`, or Ensembl's gene or protein.
+_NO_GENOME = re.compile(rf"({'|'.join(DATABASES)}|jgi)\|.*\||(lcl|gi|ENS[A-Z]*\d{{11}}[.\d]*)\|")
+
 
 def genome_in(label: str) -> str:
     """The genome that a label such as `genome|protein` names, if any."""
-    return label.partition(SEPARATOR)[0] if SEPARATOR in label else ""
+    if SEPARATOR not in label or _NO_GENOME.match(label):
+        return ""
+    return label.partition(SEPARATOR)[0]
 
 
 @dataclass(frozen=True, eq=False)

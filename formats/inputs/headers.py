@@ -12,7 +12,8 @@ _NCBI_ACCESSION = r"(?:[A-Z]P_\d+|[A-Z]{3}\d{5,7})\.\d+"
 _LEADING_ACCESSION = re.compile(rf"({_NCBI_ACCESSION})(?: |$)")
 _NCBI_ID = re.compile(rf"{_NCBI_ACCESSION}$|gi\|")
 _LOCUS_TAG = re.compile(r"(?:gnl\|[^|]+\|)?([A-Za-z][A-Za-z0-9]{2,11}_[A-Z]*\d{4,})")
-_TAXON = re.compile(r"\[?[A-Z][a-z]{3}")  # unlike the `[Mn]` or `[NADH]` that ends a product
+# Unlike the `[Mn]`, `[NADH]` or `[Source:HGNC]` that ends a product.
+_TAXON = re.compile(r"\[?[A-Z][a-z]{2,}\]?( |$)")
 _NCBI_TAG = re.compile(r"\[(\w+)=(.*?)\](?= \[\w+=|$)")
 _NCBI_CDS = re.compile(r"lcl\|(.+?)_(?:prot|cds)_")
 _UNIPROT_ORGANISM = re.compile(r"OS=(.*?)(?: [A-Z]{2}=|$)")

@@ -32,6 +32,18 @@ def test_the_report_counts_what_is_unusual(tmp_path, command):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["g.faa", "h.faa"]
 
 
+def test_the_report_says_which_file_gave_each_genome_and_why_others_did_not(tmp_path, command):
+    isoforms = {f"{name} pep gene:g [Aus bus]": name for name in ("MK", "MKW")}
+    write_genomes(tmp_path, **{"s": isoforms, "s.hypotheticals": {"MK": "MK"}})
+    (tmp_path / "t.fna").write_text(">c\nACGT\n")
+    out = command("check", tmp_path)[1]
+    assert f"{tmp_path / 's.faa'}  (Aus bus)" in out
+    assert f"main file has too\n  {tmp_path / 's.hypotheticals.faa'}\n" in out
+    assert f"Warning: no proteins, and so no genome, in {tmp_path / 't.fna'}." in out
+    assert "excluded s|MK: isoform of MKW" in out
+    assert json.loads(command("check", tmp_path, "--all-isoforms", "--json")[1])["proteins"] == 2
+
+
 def test_faults_and_no_paths(tmp_path, command):
     write_genomes(tmp_path, g={"a": "MK1"}, h={"a": "ACGT" * 20})
     status, out, err = command("check", tmp_path)

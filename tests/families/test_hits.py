@@ -185,6 +185,40 @@ def test_ids_must_name_one_sequence_of_the_proteomes(tmp_path, proteomes, name, 
         graph_of(tmp_path, hit("x", "y", 90) + hit("x", name, 80), proteomes=proteomes)
 
 
+@pytest.mark.parametrize(
+    ("header", "short"),
+    [("sp|P{}|X_ECOLI", "P{}"), ("gi|7|ref|NP_{}.1|", "NP_{}.1"), ("NP_{}.1", "ref|NP_{}.1|")],
+)
+def test_ids_that_the_search_tool_shortened_are_found(tmp_path, header, short):
+    proteome = tmp_path / "g.faa"
+    proteome.write_text("".join(f">{header.format(k)}\nMK{'W' * k}\n" for k in range(3)))
+    graph_of(tmp_path, hit(short.format(0), short.format(2), 90), proteomes=proteome)
+    rows = read_table(tmp_path / "out" / "families.tsv")
+    found = partition([row["protein"] for row in rows], [row["family"] for row in rows])
+    assert found == {frozenset(map(header.format, each)) for each in ((0, 2), (1,))}
+
+
+@pytest.mark.parametrize(
+    ("cells", "column"),
+    [
+        ("0.8 120 20 0 1 120 1 120 130 140 1E-50 180", "11 should be the E-value, but has 130"),
+        ("80.5 120 20 0 1 120 1 120 180.5 1e-50", "11 should be the E-value"),
+        ("1e-50 180.5 80 120 20 0 1 120 1 120", "4 should be the alignment length"),
+        ("130 140 80 120 1 120 1 120 1e-50 180", "3 should be the identity"),
+    ],
+)
+def test_other_columns_without_a_header_are_refused(tmp_path, cells, column):
+    with pytest.raises(allkin.AllkinError, match=f"not the standard twelve: column {column}"):
+        graph_of(tmp_path, f"a|1 b|1 {cells}\n".replace(" ", "\t"))
+
+
+def test_the_marks_of_databases_are_not_genomes(tmp_path):
+    text = hit("sp|P1|A", "tr|Q1|B", 90) + hit("gi|1|ref|NP_1|", "ENSG00000000001|ENSP1", 90)
+    graph_of(tmp_path, text + hit("ref|p1", "coli|sp|P1|A", 90), weight="bits", normalise=False)
+    rows = read_table(tmp_path / "out" / "families.tsv")
+    assert sorted(row["genome"] for row in rows) == ["coli", "ref", *["unknown"] * 4]
+
+
 def test_the_graph_cannot_overwrite_its_input(tmp_path):
     table = tmp_path / "hits.tsv"
     table.write_text(PLAIN)

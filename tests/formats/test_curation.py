@@ -22,9 +22,23 @@ def test_clusters_have_their_own_representatives_and_thresholds(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "rows",
+    [
+        "c;g;a;WAHR;250,5;0,8\nc;g;b;FALSCH;;\n",
+        '"c";"g";"a";TRUE;250,5;0,8\n"c";"g";"b";FALSE;NA;NA\n',
+        "c;g;a;1.0;250.5;0.8\nc;g;b;0.0;;\n",
+    ],
+)
+def test_values_as_excel_r_and_pandas_write_them(tmp_path, rows):
+    expected = CuratedCluster("c", (("g", "a"),), (("g", "b"),), 250.5, 0.8)
+    assert read(tmp_path, HEADER.replace(",", ";") + rows) == [expected]
+
+
+@pytest.mark.parametrize(
     ("rows", "message"),
     [
         ("c,h,b,1", "line 2, protein b: not a protein of the genome 'h'"),
+        ('c,g,a,1,"1,000"', "min_score is '1,000'"),
         ("c,g,a,0", "the cluster 'c' has no representative"),
         (",g,a,1", "no cluster is named"),
         ("c,g,a,1\nc,g,a,1", "line 3, protein a: twice in the cluster 'c'"),

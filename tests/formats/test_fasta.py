@@ -7,17 +7,18 @@ import random
 import pytest
 from xopen import xopen
 
-from allkin.formats.fasta import read_genome
+from allkin.formats import text
 from allkin.formats.faults import InputError, TooLarge
+from allkin.formats.inputs.genomes import read_inputs
+from allkin.formats.names import check_name
 
 CLEAN = b">p1 first protein\nMKVLAAGIWE\nHHFDS\n>p2\nMSTNPQRYC\n"
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(write):
     def read(content, file="g.faa", **limits):
-        (tmp_path / file).write_bytes(content)
-        return read_genome(tmp_path / file, "g", label=file, **limits)
+        return read_inputs([write(file, content)], **limits).genomes[0]
 
     return read
 
@@ -123,6 +124,11 @@ def test_nucleotides_are_refused_without_the_faults_that_follow(refusal, bases):
         (b"", "the file is empty"),
         (gzip.compress(b"\n"), "the file is empty"),
         (b">p1 MKVL\n>p2 MSTN\n", "no record has any residues"),
+        (
+            b">p1 MKVL\n>p2 MSTN\n>p3\nMK\n",
+            "2 of 3 records are empty. Put each sequence on the lines",
+        ),
+        (b">p1\nMK\0L\n", "line 2, protein p1: '\\x00' in the sequence"),
     ],
 )
 def test_refusals_name_the_cause(refusal, content, message):
@@ -141,6 +147,34 @@ def test_all_faults_are_listed_in_line_order(read):
     ]
     assert "4 faults" in str(error)
     assert "6 residues, over the limit of 5" in str(error)
+
+
+def test_one_cause_in_many_records_gives_one_message(refusal):
+    assert refusal(b"".join(b">p%d\nM1\n" % k for k in range(12))) == (
+        "g.faa, line 2, protein p0: '1' in the sequence; likewise on lines 4, 6, 8, 10, 12, 14, "
+        "16, 18, 20, 22 and 1 more. Keep only amino-acid letters in sequence lines."
+    )
+
+
+@pytest.mark.parametrize("record", [b">\n", b">a\nMK\n"])
+def test_a_file_of_faults_is_not_read_to_its_end(refusal, record):
+    message = refusal(gzip.compress(record * 1_000_000)[:-20])
+    assert "truncated" not in message
+    assert len(message) < 300
+
+
+def test_placeholders_are_excluded(read):
+    genome = read(b">a\nMK\n>b\nSequence unavailable\n>\nSequence unavailable\n>c\nNone\n")
+    assert (genome.ids, genome.notes) == (["a"], {})
+    assert list(genome.excluded) == ["b", "(line:5)", "c"]
+    assert genome.excluded["b"] == "a placeholder, not a sequence (Sequence unavailable)"
+
+
+@pytest.mark.parametrize("size", range(1, 12))
+def test_the_size_of_blocks_makes_no_difference(read, refusal, monkeypatch, size):
+    monkeypatch.setattr(text, "_BLOCK_CHARACTERS", size)
+    assert read(SAME_AS_CLEAN["blank lines"]).letters == [b"MKVLAAGIWEHHFDS", b"MSTNPQRYC"]
+    assert "line 8, protein p1: the same id is on line 2" in refusal(b"\n" + CLEAN + b"\n>p1\nMK")
 
 
 def test_the_length_limit_can_be_raised(read, refusal):
@@ -165,7 +199,6 @@ def test_the_size_limit_counts_decompressed_bytes(read):
         ("é" * 101, "is longer than 200 bytes"),
     ],
 )
-def test_unsafe_genome_names_are_refused(tmp_path, name, message):
-    (tmp_path / "g.faa").write_bytes(CLEAN)
+def test_unsafe_genome_names_are_refused(name, message):
     with pytest.raises(InputError, match=message):
-        read_genome(tmp_path / "g.faa", name)
+        check_name(name)
