@@ -3,6 +3,7 @@
 import json
 import random
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from Bio.Data import CodonTable
 from Bio.Seq import Seq
@@ -45,7 +46,7 @@ def assembly(seed, *, code=11, introns=0, families=range(8)):
         coding += table.stop_codons[0]
         cuts = [0, *sorted(chance.sample(range(4, len(coding) - 4), introns)), len(coding)]
         gene, exons = "", []
-        for before, after in zip(cuts, cuts[1:], strict=False):
+        for before, after in pairwise(cuts):
             gene += "".join(chance.choices("ACGT", k=40))
             exons.append((len(gene), len(gene) + after - before))
             gene += coding[before:after]

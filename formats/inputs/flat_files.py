@@ -129,7 +129,7 @@ def _describe(feature: gb_io.Feature, contig: str) -> CodingSequence:
     gene, locus_tag = get("gene", ""), get("locus_tag", "")
     described = CodingSequence(
         contig,
-        _exons(feature.location),
+        _exons(_location(feature)),
         protein_names(get("protein_id", ""), locus_tag) or protein_names("", gene),
         locus_tag or _gene_id(feature),
         gene,
@@ -149,13 +149,14 @@ def _prepare_translation(described: CodingSequence, feature: gb_io.Feature) -> N
     def value(key: str) -> str:
         return "".join("".join(e.value or "" for e in feature.qualifiers if e.key == key).split())
 
+    location = _location(feature)
     described.code = int(code) if (code := value("transl_table")).isdecimal() else None
     described.phase = {"2": 1, "3": 2}.get(value("codon_start"), 0)
-    described.has_start = not described.phase and not _is_partial(feature.location, False)
+    described.has_start = not described.phase and not _is_partial(location, False)
     described.exceptions = value("transl_except")
     if "rearrangement" in value("exception"):
         described.excluded = GENE_SEGMENT
-    elif "External" in repr(feature.location):
+    elif location is None or "External" in repr(location):
         described.excluded = "it has no translation, and lies partly in another record"
 
 
@@ -164,7 +165,14 @@ def _gene_id(feature: gb_io.Feature) -> str:
     return next((each for each in references if each.startswith("GeneID:")), "")
 
 
-def _exons(location: gb_io.Location) -> list[Exon]:
+def _location(feature: gb_io.Feature) -> gb_io.Location | None:
+    try:
+        return feature.location
+    except NotImplementedError:  # It has a gap().
+        return None
+
+
+def _exons(location: gb_io.Location | None) -> list[Exon]:
     if isinstance(location, gb_io.Range):
         return [(location.start, location.end, False)]
     if isinstance(location, gb_io.Complement):
@@ -176,7 +184,7 @@ def _exons(location: gb_io.Location) -> list[Exon]:
     return []
 
 
-def _is_partial(location: gb_io.Location, reverse: bool) -> bool:
+def _is_partial(location: gb_io.Location | None, reverse: bool) -> bool:
     """At the end where translation starts."""
     if isinstance(location, gb_io.Complement):
         return _is_partial(location.location, not reverse)
