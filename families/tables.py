@@ -10,11 +10,8 @@ from allkin.families.listing import Listing
 from allkin.families.membership import Membership
 from allkin.families.record import family_name
 from allkin.protocol.runner import Runner
-from allkin.store import text_tables
 from allkin.store.columns import Coded, CodedColumns, Labels
-from allkin.store.text_tables import BLOCK_CELLS, Chunk, write_columns, write_rows
-
-write_table = write_rows
+from allkin.store.text_tables import BLOCK_CELLS, Chunk, write_columns, write_rows, write_table
 
 
 class GroupTables:
@@ -47,7 +44,7 @@ class GroupTables:
             [numbers, *groups.counts(numbers), groups.sizes[numbers]]
             for numbers in self._some_at_a_time(groups.numbers)
         )
-        text_tables.write_table(path, [(self._kind, self._names), *columns], chunks, self._runner)
+        write_table(path, [(self._kind, self._names), *columns], chunks, self._runner)
 
     def write_single_copies(self, path: Path, missing: int) -> None:
         groups, (text, offsets) = self._groups, self._proteins
@@ -62,7 +59,7 @@ class GroupTables:
 
         columns = [(self._kind, self._names), *((name, labels) for name in groups.genome_names)]
         chunks = map(chunk, self._some_at_a_time(groups.single_copy(missing)))
-        text_tables.write_table(path, columns, chunks, self._runner)
+        write_table(path, columns, chunks, self._runner)
 
     def _some_at_a_time(self, numbers: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
         step = BLOCK_CELLS // (len(self._groups.genome_names) + 2) + 1

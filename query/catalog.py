@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from allkin.families.record import family_name, family_number
+from allkin.orthology.result import Orthology, orthogroup_name, orthogroup_number
 from allkin.query.groups import ProteinGroups, gene_stem
 from allkin.query.names import Names
 from allkin.query.words import WordSearch
@@ -21,7 +23,9 @@ from allkin.store.columns import (
     hit_columns,
     protein_columns,
 )
+from allkin.store.derived import NotDerived
 from allkin.store.genome import accessions
+from allkin.store.manifest import FAMILIES
 from allkin.store.release import Release
 
 
@@ -37,7 +41,7 @@ class Catalog:
 
     def prepare(self) -> None:
         """Load now what the first queries would wait for."""
-        parts = [(self, "genes_by_name"), (self, "excluded")]
+        parts: list[tuple[object, str]] = [(self, "genes_by_name"), (self, "excluded")]
         parts += [(words, "vocabulary") for words in (self.gene_words, self.product_words)]
         parts += [(groups, name) for groups in self.groups for name in ("genome_counts", "labels")]
         for owner, name in parts:
@@ -49,16 +53,40 @@ class Catalog:
         return Names.of(self.release)
 
     @cached_property
+    def orthology(self) -> Orthology | None:
+        return Orthology.of(self.release)
+
+    @cached_property
     def families(self) -> ProteinGroups | None:
-        release = self.release
-        ids = family_name, family_number
-        return ProteinGroups(
-            release, self._genomes, lambda: self.names, "family", release.family, *ids
-        )
+        if not self.release.has(FAMILIES):
+            return None
+        return self._groups("family", self.release.family, family_name, family_number)
 
     @cached_property
     def orthogroups(self) -> ProteinGroups | None:
-        return None
+        if not self.orthology:
+            return None
+        numbers = self.orthology.orthogroup
+        return self._groups("orthogroup", numbers, orthogroup_name, orthogroup_number)
+
+    def _groups(self, *arguments: Any) -> ProteinGroups:
+        return ProteinGroups(self.release, self._genomes, lambda: self.names, *arguments)
+
+    def need_orthology(self) -> Orthology:
+        if self.orthology is None:
+            raise NotDerived(
+                f"Release {self.release.number} has no orthologs. "
+                f"`allkin orthologs {self.release.folder}` finds those of the newest."
+            )
+        return self.orthology
+
+    def need_orthogroups(self) -> ProteinGroups:
+        self.need_orthology()
+        return cast(ProteinGroups, self.orthogroups)
+
+    def need_families(self) -> ProteinGroups:
+        self.release.derived(FAMILIES)
+        return cast(ProteinGroups, self.families)
 
     @property
     def groups(self) -> list[ProteinGroups]:
@@ -95,6 +123,13 @@ class Catalog:
         alignments = coded(self.release, hit_columns(self.release, pairs))
         return alignments | self.coded_protein_columns(pairs["second"], "2")
 
+    def ortholog_columns(self, protein: int, genome: str | None = None) -> Columns:
+        """Its orthologs, in one genome or in all, with the relation as seen from it."""
+        proteins, relations = self.need_orthology().orthologs(protein, genome)
+        order = self.release.protein_ranks[proteins].argsort()
+        relation = np.array(relations, object)[order]
+        return self.protein_columns(proteins[order]) | {"relation": relation}
+
     # For the look-up
 
     @cached_property
@@ -119,8 +154,7 @@ class Catalog:
         """By case-folded id or accession: the genome, id and reason of each excluded protein."""
         found: dict[str, list[tuple[str, str, str]]] = {}
         for genome in self.release.genomes:
-            reasons = self.release.details(genome).excluded if genome.excluded_count else {}
-            for protein, reason in reasons.items():
+            for protein, reason in self.release.excluded(genome).items():
                 for key in (protein, *accessions(protein)):
                     found.setdefault(key.casefold(), []).append((genome.name, protein, reason))
         return found

@@ -6,10 +6,10 @@ brings.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from allkin.protocol.calls import Call, task_function
 from allkin.protocol.runner import Runner, ThreadRunner
 from allkin.store.catalogue import StoredGenome
 from allkin.store.columns import Coded, Labels
+from allkin.store.derived import AnyDerived, Derived
 from allkin.store.genome import DATABASES, accessions
 from allkin.store.release import Release
 
@@ -29,13 +30,15 @@ LOOKUP = "lookup"
 class Names:
     """Codes are by protein id. Their labels are in alphabetical order, and label 0 is empty."""
 
-    def __init__(self, read: Callable[[str], NDArray]) -> None:
-        self._read = read
+    def __init__(self, index: AnyDerived) -> None:
+        self._read = index.read
 
     @classmethod
     def of(cls, release: Release) -> Names:
+        if release.has(LOOKUP):
+            return cls(release.derived(LOOKUP))
         with ThreadRunner(1) as runner:
-            return cls(_index(release, runner).__getitem__)
+            return cls(derive(release, {}, runner=runner))
 
     @cached_property
     def gene(self) -> NDArray[np.int32]:
@@ -75,15 +78,24 @@ class NamedProteins(NamedTuple):
     key_proteins: NDArray[np.int32]
 
 
-def _index(release: Release, runner: Runner) -> dict[str, NDArray]:
+def derive(release: Release, settings: dict[str, Any], *, runner: Runner, **_: Any) -> Derived:
+    """The same arrays, whether or not an earlier release has them."""
+
     def calls(genomes: Iterable[StoredGenome]) -> Iterator[Call]:
         for genome in genomes:
             details = release.details(genome)
             ids = release.protein_names(_proteins_of([genome]))
-            arguments = genome.first_protein, ids, details.descriptions, dict[str, list[str]]()
+            arguments = genome.first_protein, ids, details.descriptions, details.annotation
             yield Call(name_proteins, *arguments, cost=genome.protein_count)
 
-    parts: list[NamedProteins] = list(runner.map(calls(release.genomes)))
+    parts: list[NamedProteins] = []
+    genomes = sorted(release.genomes, key=lambda genome: genome.id)
+    if (earlier := release.earlier(LOOKUP)) is not None:
+        before = {(genome.id, genome.annotation_checksum) for genome in earlier.genomes}
+        same = {g.id: g for g in genomes if (g.id, g.annotation_checksum) in before}
+        parts.append(_part_of(Names.of(earlier), _proteins_of(same.values())))
+        genomes = [genome for genome in genomes if genome.id not in same]
+    parts += runner.map(calls(genomes))
     count, members = len(release.protein_table), [part.proteins for part in parts]
     genes, gene = _merged([part.gene for part in parts], members, count)
     products, product = _merged([part.product for part in parts], members, count)
@@ -91,14 +103,27 @@ def _index(release: Release, runner: Runner) -> dict[str, NDArray]:
     proteins = np.concatenate([np.empty(0, np.int32), *(part.key_proteins for part in parts)])
     # The parts are sorted already, and a stable sort only merges them.
     order = digests.argsort(kind="stable")
-    return {
+    digests, proteins = digests[order], proteins[order]
+    # The proteins of one key are in order of id, whichever part they came from.
+    runs = np.cumsum(np.diff(digests, prepend=digests[:1]) != 0)
+    proteins = np.sort(runs << 32 | proteins).astype(np.int32)
+    arrays = {
         "gene": gene,
         "genes": genes.text,
         "product": product,
         "products": products.text,
-        "key_digests": digests[order],
-        "key_proteins": proteins[order],
+        "key_digests": digests,
+        "key_proteins": proteins,
     }
+    return Derived(arrays)
+
+
+def _part_of(names: Names, proteins: NDArray[np.int32]) -> NamedProteins:
+    chosen, (digests, owners) = np.zeros(len(names.gene), np.bool_), names.keys
+    chosen[proteins] = True
+    gene = Coded(names.genes, names.gene[proteins])
+    product = Coded(names.products, names.product[proteins])
+    return NamedProteins(proteins, gene, product, digests[chosen[owners]], owners[chosen[owners]])
 
 
 def _proteins_of(genomes: Iterable[StoredGenome]) -> NDArray[np.int32]:

@@ -12,7 +12,7 @@ from allkin.core.arrays import take
 from allkin.core.wording import counted
 from allkin.query.catalog import Catalog
 from allkin.query.groups import ProteinGroups
-from allkin.store.columns import records
+from allkin.store.columns import qualified_name, records
 from allkin.store.protein_pairs import Pairs, hits_on_proteins
 from allkin.store.release import Release
 
@@ -58,8 +58,12 @@ def place(
         own, length = pairs[borders[k] : borders[k + 1]], len(queries[k])
         hits = hits_on_proteins(release, own)
         rows.append(row := {"query": name, "length": length, "homologs": len(hits)})
-        if not len(hits):
-            row["note"] = _why_none(release, queries.slice(k, k + 1), own, queries.ids[k] in biased)
+        if queries.ids[k] in biased:
+            row["note"] = "It matches only in composition, and the project leaves such pairs out."
+        elif not len(hits):
+            row["note"] = why_no_homolog(release, queries[k], own) or (
+                f"No protein reaches the least score, {release.settings.rule.min_score:g}."
+            )
         elif hits["biased"].all():
             row["note"] = "Its homologs are all biased: they match only in composition."
         else:
@@ -109,23 +113,20 @@ def _best_hit(groups: ProteinGroups | None, hits: Pairs) -> int:
     return 0
 
 
-def _why_none(release: Release, query: Sequences, pairs: Pairs, only_biased: bool) -> str:
-    """`pairs` passed only the first pass."""
-    rule, length = release.settings.rule, len(query.residues)
+def why_no_homolog(release: Release, residues: NDArray, pairs: Pairs) -> str:
+    """Empty if nothing came near. `pairs` passed only the first pass, the best first."""
+    rule, length = release.settings.rule, len(residues)
     if length < rule.min_span:
         return (
             f"It has {counted(length, 'residue')}, and a homolog must align over "
             f"{rule.min_span} or more."
         )
-    if only_biased:
-        return "It matches only in composition, and the project leaves such biased pairs out."
-    if 2 * np.count_nonzero(query.residues == UNKNOWN) > length:
+    if 2 * np.count_nonzero(residues == UNKNOWN) > length:
         return "Most of its letters are X or no amino acids, and those score nothing."
     if not len(pairs):
-        return f"No protein reaches the least score, {rule.min_score:g}."
+        return ""
     best = pairs[0]
-    protein = int(release.copies(best["second"])[0])
-    name = f"{release.genome_of(protein).name}|{release.protein_names([protein])[0]}"
+    name = qualified_name(release, int(release.copies(best["second"])[0]))
     if best["score"] < rule.min_score:
         return f"Its best match, {name}, scores {best['score']:.1f}, under {rule.min_score:g}."
     span = min(best["end1"] - best["start1"], best["end2"] - best["start2"]) + 1

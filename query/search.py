@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,42 +12,21 @@ from numpy.typing import NDArray
 from allkin.align.aligner import Aligner
 from allkin.align.pairs import PAIR, SeedOptions
 from allkin.align.sequences import Sequences
+from allkin.core.adjacency import Adjacency
 from allkin.core.allocation import working_memory
 from allkin.core.arrays import concatenate, runs_up_to, take
-from allkin.formats.fasta import parse_genome
 from allkin.master.leniency import leniency
 from allkin.query.catalog import Catalog
 from allkin.query.placement import Placement, place
+from allkin.query.queries import SearchHits
 from allkin.store.genome import Genome
-from allkin.store.protein_pairs import Pairs, hits_on_proteins
-from allkin.store.release import Release, turn
+from allkin.store.protein_pairs import Pairs
+from allkin.store.release import turn
 
 BRIDGES = 4  # how many of a query's best homologs lead on to further ones
 QUERY_RESIDUES = 1 << 21  # searched at a time
 TARGET_RESIDUES = 1 << 25  # likewise, if the memory allows
 _BYTES_PER_TARGET_RESIDUE = 60
-
-
-def read_queries(text: str, label: str = "query") -> Genome:
-    """FASTA, or one sequence with no header."""
-    text = "\n".join(text.strip().splitlines())
-    return parse_genome(text if text.startswith(">") else f">query\n{text}", "query", label)
-
-
-@dataclass(frozen=True, eq=False)
-class SearchHits:
-    """Queries are numbered by their place in `placements`. Those with no residues come last."""
-
-    placements: list[Placement]
-    pairs: Pairs  # kept ones, of a query (`first`, ascending) and a live sequence
-
-    @cached_property
-    def _starts(self) -> NDArray[np.int64]:
-        return self.pairs["first"].searchsorted(np.arange(len(self.placements) + 1))
-
-    def homologs(self, release: Release, query: int) -> Pairs:
-        """Its pairs with proteins, which are `second`. The best score comes first."""
-        return hits_on_proteins(release, self.pairs[self._starts[query] : self._starts[query + 1]])
 
 
 class Searcher:
@@ -120,9 +100,15 @@ class Searcher:
 
     def _partners(self, sequences: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArray]:
         """For each stored pair of each of these: the position in `sequences`, and the other."""
-        found = [self._release.pairs_of(k)["second"] for k in sequences.tolist()]
-        positions = np.repeat(np.arange(len(found)), [len(each) for each in found])
-        return positions, np.concatenate([np.empty(0, np.int32), *found])
+        wanted = np.zeros(len(self._sequences), np.bool_)
+        wanted[sequences] = True
+        links = []
+        for pairs in self._release.select_pairs(
+            np.flatnonzero(wanted), columns=("first", "second")
+        ):
+            for one, other in permutations((pairs["first"], pairs["second"])):
+                links.append((one[wanted[one]], other[wanted[one]]))
+        return Adjacency.gather(lambda: links, len(wanted)).join(sequences)
 
     def _with_only_biased(self, queries: Sequences, pairs: Pairs) -> NDArray[np.int32]:
         """The queries that would have a homolog if the project kept biased pairs."""

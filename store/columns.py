@@ -64,6 +64,10 @@ def records(columns: Columns) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
+def qualified_name(release: Release, protein: int) -> str:
+    return f"{release.genome_of(protein).name}|{release.protein_names([protein])[0]}"
+
+
 def genome_labels(release: Release) -> Labels:
     """By genome id."""
     return Labels.of(genome.name for genome in release.all_genomes)
@@ -71,7 +75,7 @@ def genome_labels(release: Release) -> Labels:
 
 def protein_labels(release: Release) -> Labels:
     """By protein id."""
-    return Labels(release.tables.map("names"), release.name_offsets)
+    return Labels(np.frombuffer(release.name_bytes, np.uint8), release.name_offsets)
 
 
 def protein_columns(release: Release, proteins: NDArray, suffix: str = "") -> Columns:

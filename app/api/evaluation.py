@@ -15,11 +15,11 @@ from allkin.core.files import filling
 from allkin.families.evaluation import Score, evaluate, write_scores
 from allkin.families.fragments import fragment
 from allkin.families.settings import EVALUATED_INFLATIONS, WEIGHTS
-from allkin.families.tables import write_table
 from allkin.formats.fasta import genome_headers, write_fasta
 from allkin.formats.faults import Fault, InputError
 from allkin.formats.inputs.genomes import read_genomes
 from allkin.formats.inputs.sheets import read_sheet
+from allkin.store.text_tables import write_rows
 
 log = structlog.get_logger()
 
@@ -93,7 +93,7 @@ def fragment_proteomes(
             write_fasta(path, genome_headers(genome), genome.letters)
         if families:
             rows = sorted((family, *key) for key, family in families.items())
-            write_table(folder / "families.tsv", ("family", "genome", "protein"), rows)
+            write_rows(folder / "families.tsv", ("family", "genome", "protein"), rows)
 
 
 def read_curated(path: Path) -> dict[tuple[str, str], str]:

@@ -7,15 +7,25 @@ from dataclasses import dataclass
 class Format:
     default_name: str
     is_folder: bool = False
-    has_pairs: bool = True
+    has_pairs: bool = False  # so that they can be filtered
+    takes_genomes: bool = True
+    takes_missing: bool = False
 
 
 FORMATS = {
-    "pairs": Format("pairs.tsv.gz"),
-    "parquet": Format("pairs.parquet"),
-    "blast": Format("blast.tsv"),
-    "oma": Format("oma", is_folder=True),
-    "orthofinder": Format("orthofinder", is_folder=True),
-    "orthogroups": Format("Orthogroups.tsv", has_pairs=False),
-    "orthoxml": Format("families.orthoxml", has_pairs=False),
+    "pairs": Format("pairs.tsv.gz", has_pairs=True),
+    "parquet": Format("pairs.parquet", has_pairs=True),
+    "blast": Format("blast.tsv", has_pairs=True),
+    "oma": Format("oma", is_folder=True, has_pairs=True),
+    "orthofinder": Format("orthofinder", is_folder=True, has_pairs=True),
+    "orthologs": Format("orthologs.tsv.gz"),
+    "orthologues": Format("Orthologues", is_folder=True),
+    "orthogroups": Format("Orthogroups.tsv"),
+    "orthoxml": Format("families.orthoxml"),
+    "gene-trees": Format("gene-trees", is_folder=True),
+    "roary": Format("roary", is_folder=True),
+    "representatives": Format("representatives.faa"),
+    "single-copy": Format("single-copy", is_folder=True, takes_missing=True),
+    "supermatrix": Format("supermatrix", is_folder=True, takes_missing=True),
+    "tables": Format("tables", is_folder=True, takes_genomes=False),
 }

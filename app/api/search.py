@@ -19,7 +19,8 @@ from allkin.core.wording import counted
 from allkin.formats.text import read_text
 from allkin.query.catalog import Catalog
 from allkin.query.placement import Placement
-from allkin.query.search import Searcher, SearchHits, read_queries
+from allkin.query.queries import SearchHits, read_queries
+from allkin.query.search import Searcher
 from allkin.store.columns import Coded, CodedColumns, Columns, Labels, decoded, records
 from allkin.store.genome import Genome
 from allkin.store.pair_table import DECIMALS

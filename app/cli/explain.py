@@ -1,6 +1,7 @@
 """`allkin explain`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,16 +12,18 @@ from allkin.cli.printing import print_record
 
 @click.command()
 @project_argument
-@click.argument("proteins", metavar="A [B]", nargs=-1, required=True)
+@click.argument("names", metavar="A [B]", nargs=-1, required=True)
+@click.option("--genome", help="List only the orthologs and homologs in this genome.")
+@click.option("--clusters", is_flag=True, help="Also show the search's clusters.")
 @release_option
 @json_option
-def explain(folder: Path, proteins: tuple[str, ...], release: int | None, as_json: bool) -> None:
-    """Show a protein's homologs, or the fate of a pair.
+def explain(folder: Path, names: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Show a protein's orthologs and homologs, or the fate of a pair.
 
-    For one protein: its clusters, family and homologs. For two: their alignment, whether the pair
-    was kept and why, and whether they share a family. A protein is 'GENOME|ID', or just its ID if
-    only one genome has that.
+    A name is an id, an accession, a gene name, words of a description, or the id of a family or
+    orthogroup, in any case. 'GENOME|NAME' looks in one genome, and several matches are listed. For
+    two proteins: whether they are orthologs, whether the pair was kept, and their alignment.
     """
-    if len(proteins) > 2:
-        raise click.UsageError("Give one protein or two.")
-    print_record(allkin.explain(folder, *proteins, release=release), as_json)
+    if len(names) > 2:
+        raise click.UsageError("Give one protein or two. Put the words of a description in quotes.")
+    print_record(allkin.explain(folder, *names, **options), as_json)

@@ -18,7 +18,7 @@ from allkin.cli.worker_options import threads_option
     "-o",
     "--output",
     type=click.Path(path_type=Path, readable=False),
-    help="A file, - for standard output, or a new folder for oma and orthofinder.  "
+    help="A file, - for standard output, or a new folder for a format of several files.  "
     "[default: in DIR/exports]",
 )
 @click.option("--genome", "genomes", multiple=True, help="Keep this genome. May be repeated.")
@@ -34,14 +34,24 @@ from allkin.cli.worker_options import threads_option
     is_flag=True,
     help="Keep the pairs that OMA goes on to use: coverage 0.61, and 50 residues in each protein.",
 )
-@click.option("--unbiased", is_flag=True, help="Drop pairs that owe their score to composition.")
+@click.option(
+    "--unbiased/--biased",
+    default=None,
+    help="Drop or keep stored pairs that owe their score to composition.  "
+    "[default: drop them from blast and orthofinder]",
+)
+@click.option(
+    "--missing",
+    type=click.IntRange(min=0),
+    help="How many genomes a single-copy orthogroup may lack.  [default: 0]",
+)
 @release_option
 @threads_option
 @memory_option
 def export(
     folder: Path, format: str, output: Path | None, genomes: tuple[str, ...], **options: Any
 ) -> None:
-    """Write pairs or families in another tool's format."""
+    """Write pairs, orthologs or a pan-genome in another tool's format."""
     to_terminal = output == Path("-")
     if to_terminal and FORMATS[format].is_folder:
         raise click.UsageError(f"{format} is a folder, and cannot go to standard output.")

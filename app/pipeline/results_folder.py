@@ -2,66 +2,119 @@
 
 import json
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import structlog
 
 from allkin.core.files import draft_folder, put_in_place
-from allkin.families.listing import Listing
-from allkin.families.tables import write_tables
-from allkin.protocol.runner import ThreadRunner
+from allkin.protocol.runner import Runner, ThreadRunner
+from allkin.query.catalog import Catalog
 from allkin.reporting.page import write_report
-from allkin.reporting.summary import MOST_PAIR_ROWS, SUMMARY, summarise
+from allkin.reporting.summary import (
+    MOST_PAIR_ROWS,
+    RESULT_FILES,
+    SUMMARY,
+    summarise,
+    written_summary,
+)
+from allkin.reporting.tables import CLUSTERS, PAIRS, result_tables
 from allkin.store.layout import REPORT
-from allkin.store.pair_table import write_clusters, write_pairs
-from allkin.store.protein_pairs import protein_pairs
 from allkin.store.release import Release
 
 log = structlog.get_logger()
 
-PAIRS = "pairs.tsv.gz"
+# A change of less than this share of the proteins rewrites no table of more rows than that.
+SMALL_CHANGE = 0.1
+MOST_ROWS_AFTER_SMALL_CHANGE = 10_000_000
 
 
-def write_results(release: Release, *, threads: int, memory: int) -> None:
-    """The summary goes first and comes back last: while it is there, all files are its own."""
+def write_results(
+    release: Release,
+    *,
+    runner: Runner | None = None,
+    memory: int,
+    asked: bool = False,
+    threads: int = 1,
+) -> None:
+    if runner is None:
+        with ThreadRunner(threads) as runner:
+            return write_results(release, runner=runner, memory=memory, asked=asked)
+    return _write_results(release, runner=runner, memory=memory, asked=asked)
+
+
+def _write_results(release: Release, *, runner: Runner, memory: int, asked: bool = False) -> None:
+    """The summary goes first and comes back last: while it is there, all files are its own.
+
+    If the user `asked` for the tables, it does not matter how small the last change was.
+    """
     started = time.monotonic()
-    folder = release.layout.results
+    folder, catalog, before = release.layout.results, Catalog(release), written_summary(release)
     folder.mkdir(exist_ok=True)
-    with draft_folder(folder) as draft:
-        summary = summarise(release)
-        with ThreadPoolExecutor(1) as pool:
-            # These are mostly Python, and the pairs mostly kernels, so they can overlap.
-            others = pool.submit(_write_others, release, summary, draft, memory)
-            if threads == 1:
-                others.result()
-            _write_pairs(release, summary["counts"]["pairs"], draft / PAIRS, threads, memory)
-            others.result()
+    summary = summarise(release, catalog)
+    small = not asked and _is_small_change(before, summary)
+    limit = min(MOST_PAIR_ROWS, MOST_ROWS_AFTER_SMALL_CHANGE) if small else MOST_PAIR_ROWS
+    checksums, left_out = _unchanged(folder, before, summary), {}
+    with draft_folder(folder) as draft, ThreadPoolExecutor(1) as pool:
+        # The report is mostly Python, and the tables mostly kernels, so they can overlap.
+        report = pool.submit(write_report, release, summary, draft / REPORT, memory)
+        if runner.slots == 1:
+            report.result()
+        for table in result_tables(catalog, summary["counts"], runner, memory):
+            if table.name in checksums:
+                continue
+            if table.rows * table.width <= limit:
+                table.write(draft / table.name)
+                checksums[table.name] = checksum(draft / table.name)
+            else:
+                left_out[table.name] = table.rows
+                log.warning(
+                    f"{table.name} is left out, as it would have {table.rows:,} rows. "
+                    f"`allkin export --format {table.format}` writes it."
+                )
+        report.result()
 
-        summary["files"] = sorted(path.name for path in draft.iterdir())
+        drafted = sorted(path.name for path in draft.iterdir())
+        summary["files"] = sorted({*drafted, *checksums})
+        summary |= {"checksums": dict(sorted(checksums.items())), "left_out": left_out}
         summary["stages"] |= {"results": {"seconds": round(time.monotonic() - started, 3)}}
         (draft / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n")
-        for name in (SUMMARY, PAIRS):
+        for name in (SUMMARY, *set(RESULT_FILES).difference(summary["files"])):
             (folder / name).unlink(missing_ok=True)
-        for name in (*summary["files"], SUMMARY):
+        for name in (*drafted, SUMMARY):
             put_in_place(draft / name, folder / name)
 
 
-def _write_pairs(release: Release, rows: int, path: Path, threads: int, memory: int) -> None:
-    if rows <= MOST_PAIR_ROWS:
-        with ThreadRunner(threads) as runner:
-            write_pairs(release, protein_pairs(release, memory=memory), path, runner)
-    else:
-        log.warning(
-            f"{PAIRS} is left out, as it would have {rows:,} rows. "
-            "`allkin export --format pairs` writes it."
-        )
+def checksum(path: Path) -> int:
+    """CRC-32, as in the summary."""
+    crc = 0
+    with path.open("rb") as file:
+        for piece in iter(partial(file.read, 1 << 20), b""):
+            crc = zlib.crc32(piece, crc)
+    return crc
 
 
-def _write_others(release: Release, summary: dict[str, Any], folder: Path, memory: int) -> None:
-    write_clusters(release, folder / "clusters.tsv.gz", memory)
-    listing, missing = Listing.of_release(release), release.manifest.family_settings["missing"]
-    family = release.family[listing.proteins["id"]]
-    write_tables(folder, family, listing, release.family_changes, missing)
-    write_report(release, summary, folder / REPORT, memory)
+def _is_small_change(before: dict[str, Any], summary: dict[str, Any]) -> bool:
+    """Of the proteins, since the results that the folder holds."""
+    old, new = (
+        {(genome["name"], genome["checksum"], genome["proteins"]) for genome in each}
+        for each in (before.get("genomes", []), summary["genomes"])
+    )
+    changed = sum(proteins for *_, proteins in old ^ new)
+    again = before.get("fingerprint") == summary["fingerprint"]  # a file was deleted or damaged
+    return not again and changed < SMALL_CHANGE * summary["counts"]["proteins"]
+
+
+def _unchanged(folder: Path, before: dict[str, Any], summary: dict[str, Any]) -> dict[str, int]:
+    """The checksums of the files that can stay. New families or orthologs change no pair."""
+    if before.get("identity") != summary["identity"]:
+        return {}
+    known = before.get("checksums", {})
+    return {
+        name: known[name]
+        for name in (PAIRS, CLUSTERS)
+        if name in known and (folder / name).exists() and checksum(folder / name) == known[name]
+    }

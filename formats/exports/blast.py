@@ -1,6 +1,6 @@
 """BLAST's tabular format 6, and the folder of such tables that `orthofinder -b` reads."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain, product
 from pathlib import Path
 
@@ -73,9 +73,13 @@ def e_value_labels(logs: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.clip(1 + labels, 0, len(_EXPONENTS) * len(_MANTISSAS))
 
 
+def genome_prefixes(names: Sequence[str]) -> list[str]:
+    """For ids of the form `genome|id`, which readers split at the first bar and end at a blank."""
+    return restricted_names(names, r'[\s|]|^[#"]')
+
+
 def write_blast(selection: Selection, path: Path) -> None:
-    """A protein is called `genome|id`. Readers split that at the first bar, and lines at blanks."""
-    prefixes = restricted_names([genome.name for genome in selection.genomes], r'[\s|]|^[#"]')
+    prefixes = genome_prefixes([genome.name for genome in selection.genomes])
     lines_of = _HitFormatter(
         selection,
         (
@@ -84,7 +88,7 @@ def write_blast(selection: Selection, path: Path) -> None:
         ),
     )
     with open_output(path) as file:
-        for pairs in selection.pairs(as_hits=True):
+        for pairs in selection.hits():
             file.write(lines_of(pairs))
 
 
@@ -111,7 +115,7 @@ def write_orthofinder(selection: Selection, folder: Path) -> None:
         return folder / f"Blast{query}_{subject}.txt.gz"
 
     lines_of = _HitFormatter(selection, map(labels, range(len(genomes))))
-    for chunk in selection.pairs(as_hits=True):
+    for chunk in selection.hits():
         for query, subject, pairs in selection.by_genome_pair(chunk):
             append_gzip(table(query, subject), lines_of(pairs))
     for query, subject in product(range(len(genomes)), repeat=2):

@@ -1,6 +1,7 @@
 """A folder in which OMA standalone finds its all-against-all phase done."""
 
 import csv
+from functools import reduce
 from itertools import combinations_with_replacement, compress
 from pathlib import Path
 
@@ -11,10 +12,13 @@ from allkin.align.sequences import ALPHABET
 from allkin.core.arrays import take
 from allkin.formats.exports.selection import Selection
 from allkin.formats.fasta import genome_headers, write_fasta
+from allkin.formats.inputs.isoforms import isoform_sets
 from allkin.formats.names import restricted_names
 from allkin.formats.text import append_gzip
+from allkin.orthology.result import Orthology
+from allkin.store.genome import Genome
 from allkin.store.protein_pairs import Pairs
-from allkin.store.release import turn
+from allkin.store.release import Release, turn
 
 _RECORD = b"[%d, %d, %.10g, %.10g, %d..%d, %d..%d, %.10g]"
 _FIELDS = ("score", "distance", "start1", "end1", "start2", "end2", "variance")
@@ -37,6 +41,8 @@ def write_oma(selection: Selection, folder: Path) -> None:
     for place in order:
         (cache / names[place]).mkdir(parents=True)
     min_score = max(selection.release.settings.rule.min_score, selection.filter.min_score)
+    present = {selection.genomes[place].name: names[place] for place in order}
+    _write_parameters(folder / "allkin.drw", min_score, _outgroup(selection.release, present))
 
     def file(first: int, second: int) -> Path:
         return cache / names[first] / f"{names[second]}.gz"
@@ -60,6 +66,27 @@ def write_oma(selection: Selection, folder: Path) -> None:
             append_block(first, second, b"")
 
 
+def _write_parameters(path: Path, min_score: float, outgroup: list[str]) -> None:
+    """Lines for the end of parameters.drw, where they replace OMA's defaults."""
+    quoted = ", ".join(f"'{name}'" for name in outgroup)
+    species = f"[{quoted}]" if outgroup else "'none'"
+    path.write_text(f"\nMinScore := {min_score:.10g};\nOutgroupSpecies := {species};\n")
+
+
+def _outgroup(release: Release, names: dict[str, str]) -> list[str]:
+    """The smallest branch at the root of these genomes' tree, by the names that they map to."""
+    orthology = Orthology.of(release)
+    if orthology is None or len(names) < 2:
+        return []
+    tree = orthology.species_tree
+    root = reduce(tree.common_ancestor, map(tree.node, names))
+    branches = (
+        sorted(names[genome] for genome in tree.genomes_under(tree.names[child]) if genome in names)
+        for child in np.flatnonzero(tree.parent == root)
+    )
+    return min(filter(None, branches), key=len)
+
+
 def _write_genomes(selection: Selection, names: list[str], folder: Path) -> NDArray[np.int64]:
     """Write DB/, and return each protein's entry number by id: from 1, or 0 if it has none."""
     entries = np.zeros(len(selection.release.protein_table), np.int64)
@@ -78,7 +105,23 @@ def _write_genomes(selection: Selection, names: list[str], folder: Path) -> NDAr
                     compress(genome_headers(genome), numbered),
                     compress(genome.letters, numbered),
                 )
+                _write_isoforms(genome, numbered, folder / "DB" / f"{name}.splice")
     return entries
+
+
+def _write_isoforms(genome: Genome, numbered: list[bool], path: Path) -> None:
+    """With this file OMA keeps one isoform of each gene. Without, it takes them for paralogs."""
+    # OMA looks each up as the start of a header, so `P1` alone would also stand for `P10`.
+    starts = {
+        protein: header.partition(";")[0]
+        for protein, header in compress(
+            zip(genome.ids, genome_headers(genome), strict=True), numbered
+        )
+        if ";" not in protein
+    }
+    genes = ([starts[each] for each in gene if each in starts] for gene in isoform_sets(genome))
+    if lines := [";".join(gene) + "\n" for gene in genes if len(gene) > 1]:
+        path.write_bytes("".join(lines).encode())
 
 
 def _is_dropped(letters: bytes) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,7 +26,7 @@ class PairFilter:
     max_distance: float = np.inf
     min_coverage: float = 0  # the shorter range over the longer protein
     oma_filter: bool = False
-    unbiased: bool = False
+    unbiased: bool | None = None  # by default, only where the format has no place for the flag
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_coverage <= 1:
@@ -45,7 +45,7 @@ class PairFilter:
             & (pairs["distance"] <= self.max_distance)
             & (span >= coverage * np.maximum(first, second))
             & (np.minimum(first, second) >= (OMA_LENGTH if self.oma_filter else 0))
-            & ~(pairs["biased"] & self.unbiased)
+            & ~(pairs["biased"] & bool(self.unbiased))
         )
 
 
@@ -57,15 +57,30 @@ class Selection:
     memory: int
     runner: Runner
 
-    def pairs(self, *, as_hits: bool = False) -> Iterator[Pairs]:
-        """Sorted pairs between proteins. A search tool's hits go both ways, and to the query."""
+    def pairs(self) -> Iterator[Pairs]:
+        """Sorted pairs between proteins, each once."""
+        return self._pairs(lambda pairs: self.filter.passes(pairs, self.release.lengths))
+
+    def hits(self) -> Iterator[Pairs]:
+        """As a search tool gives them: both ways, to the query too, and each query's best first.
+
+        They cannot be marked as biased, so such pairs are left out unless they were asked for.
+        """
+
+        def wanted(pairs: Pairs) -> NDArray[np.bool_]:
+            passes = self.filter.passes(pairs, self.release.lengths)
+            if self.filter.unbiased is None:
+                return passes & (~pairs["biased"] | (pairs["first"] == pairs["second"]))
+            return passes
+
+        for hits in self._pairs(wanted, both_directions=True, self_hits=True):
+            queries = self.release.protein_ranks[hits["first"]]
+            yield hits.take(np.lexsort((hits["first"] != hits["second"], -hits["score"], queries)))
+
+    def _pairs(self, where: Callable[[Pairs], NDArray[np.bool_]], **kinds: bool) -> Iterator[Pairs]:
+        genomes = [genome.name for genome in self.genomes]
         return protein_pairs(
-            self.release,
-            memory=self.memory,
-            both_directions=as_hits,
-            self_hits=as_hits,
-            genomes=[genome.name for genome in self.genomes],
-            where=lambda pairs: self.filter.passes(pairs, self.release.lengths),
+            self.release, memory=self.memory, genomes=genomes, where=where, **kinds
         )
 
     @cached_property
@@ -87,16 +102,6 @@ class Selection:
         keys += self.genome_places[pairs["second"]]
         for key, rows in _runs(keys):
             yield *divmod(key, count), pairs.take(rows)
-
-    def families(self) -> list[tuple[int, NDArray[np.int32]]]:
-        """Each family with two or more selected proteins, and those in order. The largest first."""
-        order = self.release.protein_order
-        order = order[self.genome_places[order] >= 0]
-        families = self.release.family[order]
-        shared = np.bincount(families)[families] > 1
-        order, families = order[shared], families[shared]
-        runs = [(family, order[rows]) for family, rows in _runs(families)]
-        return sorted(runs, key=lambda run: -len(run[1]))
 
 
 def _runs(keys: NDArray) -> Iterator[tuple[int, NDArray[np.int64]]]:

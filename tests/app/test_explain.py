@@ -20,8 +20,47 @@ def test_a_protein(project, command):
     assert "0 homologs" in command("explain", project, "sp|Q1|ONE")[1]
 
 
+def test_name_and_orthologs_come_before_homologs(project, command):
+    _, out, _ = command("explain", project, "=COPY", "--genome", MARKED)
+    assert out.startswith(f"{COLI}|=copy (")
+    order = [
+        "Orthogroup OG",
+        "1 ortholog in 1 genome",
+        f"n:1  {MARKED}|p2  about p2",
+        "1 in-paralog",
+    ]
+    places = [out.index(text) for text in (*order, "1 homolog")]
+    assert places == sorted(places)
+
+
+def test_several_matches_and_groups_are_listed(project, command):
+    status, out, _ = command("explain", project, "tiny")
+    assert status == 0
+    assert out.startswith("2 proteins of 2 genomes match 'tiny' by id.")
+    (group,) = allkin.explain(project, "tiny").groups
+    for kind in "orthogroup", "family":
+        name = allkin.Results(project).find("tiny")[kind][0]
+        listed = json.loads(command("explain", project, name.lower(), "--json")[1])
+        assert [row["genome"] for row in listed["proteins"]] == [MARKED, COLI]
+        assert (listed["matched"], listed["groups"][0][kind]) == (kind, name)
+    assert group["description"] == "about tiny"
+    assert (
+        "the only protein with 'fusi' in its description" in command("explain", project, "fusi")[1]
+    )
+
+
+def test_a_project_without_biased_pairs_says_why_it_lacks_one(tmp_path):
+    acidic = "".join("ED"[k * k % 7 < 2] for k in range(200))
+    (tmp_path / "g.faa").write_text(f">a\n{acidic}\n>b\n{'E' * 90}{'ED' * 40}\n>tiny\nMKLV\n")
+    allkin.run(tmp_path / "g.faa", tmp_path / "out", threads=1)
+    assert allkin.explain(tmp_path / "out", "a", "b").verdict == "left out as biased"
+    assert "only in composition" in str(allkin.explain(tmp_path / "out", "a"))
+    assert "It has 4 residues" in str(allkin.explain(tmp_path / "out", "tiny"))
+
+
 def test_a_proteins_clusters(lossy_project):
-    (cluster,) = allkin.explain(lossy_project, "ab").clusters
+    (cluster,) = allkin.explain(lossy_project, "ab", clusters=True).clusters
+    assert "cluster" not in str(allkin.explain(lossy_project, "ab"))
     assert (cluster.proteins, cluster.representatives) == (2, ["g|a"])
 
 
@@ -47,8 +86,12 @@ def test_every_kept_pair_is_shown_as_in_the_table_either_way_round(project, geno
 @pytest.mark.parametrize(
     ("a", "b", "sentences"),
     [
-        (f"{COLI}|p0", f"{MARKED}|p0", ["Pair: kept.", "Family: same family."]),
-        (f"{COLI}|p2", "=copy", ["Pair: kept.", "Identity 100.0%"]),
+        (
+            f"{COLI}|p0",
+            f"{MARKED}|p0",
+            ["Orthology: orthologs. They are 1:", "Pair: kept.", "same family."],
+        ),
+        (f"{COLI}|p2", "=copy", ["not orthologs. They are in-paralogs", "Identity 100.0%"]),
         (f"{COLI}|p0", "sp|Q1|ONE", ["under a threshold. Its first-pass score", "has no edge"]),
         ("long", "brief", ["under a threshold. Its shorter range's length", "is under 58.5"]),
         (f"{COLI}|acidic", "small|acidic", ["marked as biased", "A biased pair makes no edge"]),
@@ -84,7 +127,9 @@ def test_proteins_with_nothing_to_align(tmp_path):
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        (["tiny"], f"2 genomes have a protein 'tiny' ({MARKED}, {COLI})"),
+        (["tiny", "half"], f"2 proteins match 'tiny': {MARKED}|tiny, {COLI}|tiny. Name one."),
+        (["hlaf"], "Try 'half'"),
+        (["half", "--genome", "nobody"], "no genome named 'nobody'"),
         (["nothing"], "No genome has a protein named 'nothing'"),
         (["small|nothing"], "Genome 'small' has no protein named 'nothing'"),
         (["empty"], "It was excluded: no residues"),

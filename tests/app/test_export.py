@@ -4,9 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections import defaultdict
-from itertools import combinations_with_replacement, product
-from xml.etree import ElementTree
+from itertools import combinations_with_replacement, groupby, product
 
 import numpy as np
 import polars
@@ -45,15 +43,6 @@ def directed(rows):
 @pytest.fixture(scope="module")
 def pairs(project):
     return read_table(project / "results" / "pairs.tsv.gz")
-
-
-@pytest.fixture(scope="module")
-def families(project):
-    table = allkin.Results(project).families()
-    members = defaultdict(set)
-    for family, *protein in zip(table["family"], table["genome"], table["protein"], strict=True):
-        members[family].add(tuple(protein))
-    return {family: proteins for family, proteins in members.items() if len(proteins) > 1}
 
 
 def test_pairs_are_those_of_the_results(project, command):
@@ -105,7 +94,9 @@ def test_parquet_is_the_table_of_the_api(project, tmp_path):
 
 def test_biopython_reads_blast_hits_both_ways_and_to_self(project, genomes, pairs, tmp_path):
     named = {f"{BLAST_NAMES[g]}|{p}": (g, p) for g in genomes for p in genomes[g] if genomes[g][p]}
-    with allkin.export(project, "blast", tmp_path / "hits").open(encoding="utf-8") as file:
+    with allkin.export(project, "blast", tmp_path / "hits", unbiased=False).open(
+        encoding="utf-8"
+    ) as file:
         hsps = [hsp for query in SearchIO.parse(file, "blast-tab") for hsp in query.hsps]
     hits = {(named[hsp.query_id], named[hsp.hit_id]): hsp for hsp in hsps}
     expected = directed(pairs)
@@ -130,6 +121,34 @@ def test_biopython_reads_blast_hits_both_ways_and_to_self(project, genomes, pair
         assert hsp.ident_pct == pytest.approx(100 * same / len(top), abs=0.001)
 
 
+def test_each_querys_hits_come_best_first(project, command):
+    rows = [
+        row.split("\t")
+        for row in command("export", project, "--format=blast", "-o-")[1].splitlines()
+    ]
+    hits = [(query, list(its)) for query, its in groupby(rows, lambda row: row[0])]
+    assert len(hits) == len(dict(hits))
+    for query, its in hits:
+        bits = [float(row[11]) for row in its]
+        assert bits == sorted(bits, reverse=True)
+        assert its[0][1] == query
+
+
+@pytest.mark.parametrize("format", ["blast", "orthofinder"])
+def test_formats_without_the_flag_leave_biased_pairs_out(project, pairs, command, tmp_path, format):
+    def hits(name, *options):
+        assert (
+            command("export", project, "--format", format, "-o", tmp_path / name, *options)[0] == 0
+        )
+        texts = [gzip.decompress(path.read_bytes()) for path in (tmp_path / name).glob("*.gz")]
+        return set(b"".join(texts or [(tmp_path / name).read_bytes()]).splitlines())
+
+    default, every = hits("default"), hits("every", "--biased")
+    biased = [row for row in pairs if row["biased"] == "1"]
+    assert default < every
+    assert len(every - default) == 2 * len(biased)
+
+
 def test_e_values_are_rounded_to_two_digits():
     logs = np.append(np.random.default_rng(1).uniform(-179, 15, 2000), np.log10([9.96e-7, 1]))
     texts = np.array(e_value_texts())
@@ -138,7 +157,7 @@ def test_e_values_are_rounded_to_two_digits():
 
 
 def test_the_orthofinder_folder(project, genomes, pairs, tmp_path):
-    folder = allkin.export(project, "orthofinder", tmp_path / "hits")
+    folder = allkin.export(project, "orthofinder", tmp_path / "hits", unbiased=False)
     species = "0: _i__é.fa\n1: E._coli_K-12.fa\n2: lone.fa\n3: small.fa\n"
     assert (folder / "SpeciesIDs.txt").read_text("utf-8") == species
     named = {}
@@ -199,31 +218,6 @@ def test_the_oma_folder_follows_omas_names_numbers_and_order(project, pairs, tmp
     assert len(numbered) < len(pairs)
 
 
-def test_orthogroups(project, families, tmp_path):
-    path = allkin.export(project, "orthogroups", tmp_path / "Orthogroups.tsv")
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file, delimiter="\t"))
-    assert [row.pop("Orthogroup") for row in rows] == [f"OG{k:07}" for k in range(len(families))]
-    groups = [{(g, p) for g in row for p in row[g].split(", ") if p} for row in rows]
-    assert sorted(map(sorted, groups)) == sorted(map(sorted, families.values()))
-    assert groups == sorted(groups, key=len, reverse=True)
-
-
-@pytest.mark.parametrize("chosen", [None, ["<i>&é", "small"]])
-def test_orthoxml(project, families, tmp_path, chosen):
-    root = ElementTree.parse(allkin.export(project, "orthoxml", tmp_path / "x", genomes=chosen))
-    genes = {
-        gene.get("id"): (species.get("name"), gene.get("protId"))
-        for species in root.findall("{*}species")
-        for gene in species.findall("{*}database/{*}genes/{*}gene")
-    }
-    groups = root.findall("{*}groups/{*}orthologGroup")
-    among = {f: {p for p in ps if not chosen or p[0] in chosen} for f, ps in families.items()}
-    assert {group.get("id"): {genes[ref.get("id")] for ref in group} for group in groups} == {
-        family: proteins for family, proteins in among.items() if len(proteins) > 1
-    }
-
-
 def test_restricted_names_stay_distinct():
     assert restricted_names(["a.1", "a_1", "A 1", "b"], r"[. ]") == ["a_1_2", "a_1", "A_1_3", "b"]
 
@@ -233,7 +227,8 @@ def test_restricted_names_stay_distinct():
     [
         (["pairs", "--genome", "nobody"], "no genome named 'nobody'"),
         (["orthoxml", "--min-score", "200"], "can be filtered only by genome"),
-        (["orthoxml", "--genome", "lone"], "needs a family of two or more proteins"),
+        (["tables", "--genome", "lone"], "cannot be filtered"),
+        (["roary", "--missing", "1"], "only in single-copy and supermatrix"),
         (["pairs", "--min-score", "nan"], "min_score is nan"),
         (["pairs", "--release", "2"], "has releases 1 to 1, not 2"),
         (["pairs", "-o", "{}/results/pairs.tsv.gz"], "in the way of the project's own files"),

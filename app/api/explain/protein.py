@@ -1,38 +1,49 @@
 """One protein in a release."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from allkin.api.explain.text import SHOWN, group_line, homolog_lines, printable, rest, title
 from allkin.core.arrays import take
 from allkin.core.wording import counted
-from allkin.families.record import family_name
-from allkin.store.columns import named, pair_columns
+from allkin.formats.inputs.headers import annotate
+from allkin.orthology.result import FUSION_KINDS, Orthology
+from allkin.query.catalog import Catalog
+from allkin.query.groups import ProteinGroups
+from allkin.query.placement import why_no_homolog
+from allkin.store.catalogue import StoredGenome
+from allkin.store.columns import decoded, named, protein_columns, qualified_name, records
 from allkin.store.memberships import cluster_rows, select_members
 from allkin.store.protein_pairs import homologs
 from allkin.store.release import Release
 
-_SHOWN = 25
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Protein:
+class ExplainedProtein:
     genome: str
     id: str
-    description: str
+    description: str  # its whole header after the id
+    gene: str
+    product: str
+    locus_tag: str
+    position: str
     length: int
     family: str
-    clusters: list[int]
+    orthogroup: str
+    clusters: list[int]  # empty unless they were asked for
 
     @property
     def name(self) -> str:
         return f"{self.genome}|{self.id}"
 
     def __str__(self) -> str:
-        # A description is any text at all, and a terminal would obey its control characters.
-        description = "".join(each if each.isprintable() else " " for each in self.description)
-        return f"{self.name} ({counted(self.length, 'residue')}) {description}".rstrip()
+        words = self.name, f"({counted(self.length, 'residue')})", self.gene, self.product
+        return printable(" ".join(filter(None, words)))
 
 
 @dataclass(frozen=True)
@@ -44,72 +55,136 @@ class Cluster:
 
 @dataclass(frozen=True)
 class ProteinExplanation:
-    protein: Protein
+    protein: ExplainedProtein
     identical_proteins: int  # besides itself
     family_proteins: int
     family_genomes: int
-    clusters: list[Cluster]
-    homologs: list[dict[str, Any]]  # rows of the table of pairs, with `family2`; the best first
+    groups: list[Row]  # the rows of its orthogroup and family in their summaries
+    orthologs: list[Row] | None  # rows of the table of proteins, with `relation`
+    in_paralogs: list[Row] | None  # both are None if the release has no orthologs
+    homologs: list[Row]  # rows of the table of pairs, with what is known of `protein2`
+    notes: list[str]
+    clusters: list[Cluster] | None  # None unless they were asked for
 
     def __str__(self) -> str:
-        lines = [
-            str(self.protein),
-            f"Identical to {counted(self.identical_proteins, 'other protein')}.",
-            f"Family {self.protein.family}: {counted(self.family_proteins, 'protein')} "
-            f"of {counted(self.family_genomes, 'genome')}.",
-            "",
-            counted(len(self.clusters), "cluster"),
-        ]
-        for cluster in self.clusters[:_SHOWN]:
-            lines.append(
-                f"  {cluster.number}: {counted(cluster.proteins, 'protein')}, represented by "
-                + (", ".join(cluster.representatives) or "a protein since removed")
-            )
-        lines += [*_rest(self.clusters), "", counted(len(self.homologs), "homolog")]
+        lines = [str(self.protein)]
+        if place := "  ".join(filter(None, (self.protein.locus_tag, self.protein.position))):
+            lines += [printable(place)] * (place != self.protein.id)
+        if self.identical_proteins:
+            lines.append(f"Identical to {counted(self.identical_proteins, 'other protein')}.")
+        lines += [*map(group_line, self.groups), *self.notes]
+        if self.orthologs is not None:
+            genomes = len({row["genome"] for row in self.orthologs})
+            where = f" in {counted(genomes, 'genome')}" * bool(genomes)
+            lines += ["", counted(len(self.orthologs), "ortholog") + where]
+            lines += [f"  {row['relation']}  {title(row)}" for row in self.orthologs[:SHOWN]]
+            lines += rest(len(self.orthologs))
+        if self.in_paralogs:
+            lines += ["", counted(len(self.in_paralogs), "in-paralog")]
+            lines += [f"  {title(row)}" for row in self.in_paralogs[:SHOWN]]
+            lines += rest(len(self.in_paralogs))
+        lines += ["", counted(len(self.homologs), "homolog")]
         if self.homologs:
-            lines.append("     Score    PAM  Identity        Range  Family    Protein")
-        for row in self.homologs[:_SHOWN]:
-            span = f"{row['start1']}-{row['end1']}"
-            lines.append(
-                f"{row['score']:10.1f} {row['distance']:6.1f} {row['identity']:9.1%} {span:>12}  "
-                f"{row['family2']}  {row['genome2']}|{row['protein2']}{' (biased)' * row['biased']}"
-            )
-        return "\n".join([*lines, *_rest(self.homologs)])
+            lines += homolog_lines(self.homologs[:SHOWN], len(self.homologs))
+        if self.clusters is not None:
+            lines += ["", counted(len(self.clusters), "cluster")]
+            for cluster in self.clusters[:SHOWN]:
+                lines.append(
+                    f"  {cluster.number}: {counted(cluster.proteins, 'protein')}, represented by "
+                    + (", ".join(cluster.representatives) or "a protein since removed")
+                )
+            lines += rest(len(self.clusters))
+        return "\n".join(lines)
 
 
-def _rest(rows: list) -> list[str]:
-    return [f"  and {len(rows) - _SHOWN:,} more; --json lists all."] if len(rows) > _SHOWN else []
-
-
-def describe(release: Release, protein: int) -> Protein:
-    sequence = release.protein_table["sequence"][protein]
-    members = select_members(release, lambda rows: rows["sequence"] == sequence)
-    its = np.isin(members["protein"], (-1, protein))
-    return Protein(
-        release.genome_of(protein).name,
-        release.protein_names([protein])[0],
-        release.protein_description(protein),
-        int(release.lengths[sequence]),
-        family_name(int(release.family[protein])),
-        sorted(set(members["cluster"][its].tolist())),
+def describe(catalog: Catalog, protein: int, *, clusters: bool) -> ExplainedProtein:
+    (row,) = records(catalog.protein_columns([protein]))
+    stated = {name: [value] for name, value in catalog.release.annotation(protein).items()}
+    (header,) = stated.pop("description")
+    annotation = annotate([row["protein"]], [header], stated)
+    return ExplainedProtein(
+        row["genome"],
+        row["protein"],
+        header,
+        row["gene"],
+        row["description"],
+        annotation["locus_tag"][0],
+        annotation["position"][0],
+        row["length"],
+        row["family"],
+        row["orthogroup"],
+        _cluster_numbers(catalog.release, protein) if clusters else [],
     )
 
 
-def explain_protein(release: Release, protein: int) -> ProteinExplanation:
-    described = describe(release, protein)
-    relatives = np.flatnonzero(release.family == release.family[protein])
+def explain_protein(
+    catalog: Catalog, protein: int, genome: StoredGenome | None, *, clusters: bool
+) -> ProteinExplanation:
+    """With `genome`, only its orthologs and homologs there are listed."""
+    release, described = catalog.release, describe(catalog, protein, clusters=clusters)
     pairs = homologs(release, protein)
-    columns = named(release, pair_columns(release, pairs))
-    columns["family2"] = np.array([family_name(k) for k in release.family[pairs["second"]]])
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    notes = [] if len(pairs) else [_why_no_homolog(release, protein)]
+    if genome:
+        pairs = take(pairs, release.protein_table["genome"][pairs["second"]] == genome.id)
+    first = named(release, protein_columns(release, pairs["first"], "1"))
+    groups = {each.kind: _group_row(each, protein) for each in reversed(catalog.groups)}
+
+    orthologs = in_paralogs = None
+    if orthology := catalog.orthology:
+        name = genome.name if genome else None
+        orthologs = records(catalog.ortholog_columns(protein, name))
+        in_paralogs = records(catalog.protein_columns(orthology.in_paralogs(protein, name)))
+        notes += _orthology_notes(release, orthology, protein)
     return ProteinExplanation(
         described,
         int(release.copy_counts[release.protein_table["sequence"][protein]]) - 1,
-        len(relatives),
-        len(set(release.protein_table["genome"][relatives].tolist())),
-        _clusters(release, described.clusters),
-        [dict(zip(columns, row, strict=True)) for row in rows],
+        groups.get("family", {}).get("proteins", 0),
+        groups.get("family", {}).get("genomes", 0),
+        list(groups.values()),
+        orthologs,
+        in_paralogs,
+        records(first | decoded(catalog.hit_columns(pairs))),
+        notes,
+        _clusters(release, described.clusters) if clusters else None,
     )
+
+
+def _group_row(groups: ProteinGroups, protein: int) -> Row:
+    return records(groups.columns([groups.number_of[protein]]))[0]
+
+
+def _why_no_homolog(release: Release, protein: int) -> str:
+    """From the stored pairs alone, which hold no biased ones unless the project keeps them."""
+    sequence = int(release.protein_table["sequence"][protein])
+    pairs = release.pairs_of(sequence)
+    pairs = take(pairs, pairs["second"] != sequence)
+    residues = release.sequences_of([sequence]).residues
+    rule = release.settings.rule
+    if reason := why_no_homolog(release, residues, pairs.take((-pairs["score"]).argsort())):
+        return reason
+    biased = ", but for any that match only in composition" * (not rule.keep_biased)
+    return f"No protein reaches the least score, {rule.min_score:g}{biased}."
+
+
+def _orthology_notes(release: Release, orthology: Orthology, protein: int) -> list[str]:
+    name = partial(qualified_name, release)
+    notes = [
+        f"The second look placed it beside {name(row['homolog'])}, at a score of "
+        f"{row['score']:.1f}."
+        for row in orthology.placed[orthology.placed["protein"] == protein]
+    ]
+    for row in orthology.fusions_of(protein)[:SHOWN]:
+        notes.append(
+            f"{FUSION_KINDS[row['kind']].title()} gene: {name(row['part'])} matches residues "
+            f"{row['start']}-{row['end']} of {name(row['whole'])}."
+        )
+    return notes
+
+
+def _cluster_numbers(release: Release, protein: int) -> list[int]:
+    sequence = release.protein_table["sequence"][protein]
+    members = select_members(release, lambda rows: rows["sequence"] == sequence)
+    return sorted(set(members["cluster"][np.isin(members["protein"], (-1, protein))].tolist()))
 
 
 def _clusters(release: Release, numbers: list[int]) -> list[Cluster]:
@@ -119,6 +194,5 @@ def _clusters(release: Release, numbers: list[int]) -> list[Cluster]:
     for number in numbers:
         rows = take(every, every["cluster"] == number)
         proteins = rows["protein"][rows["representative"]].tolist()
-        names = [f"{release.genome_of(k).name}|{release.protein_names([k])[0]}" for k in proteins]
-        clusters.append(Cluster(number, len(rows), names))
+        clusters.append(Cluster(number, len(rows), [qualified_name(release, k) for k in proteins]))
     return clusters

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from allkin.core.wording import counted
+
 SHOWN = 25
 
 
@@ -16,6 +18,16 @@ def title(row: dict[str, Any], suffix: str = "") -> str:
     words = row[f"gene{suffix}"], row[f"description{suffix}"]
     name = f"{row[f'genome{suffix}']}|{row[f'protein{suffix}']}"
     return printable("  ".join(filter(None, (name, *words))))
+
+
+def group_line(row: dict[str, Any]) -> str:
+    """`row` is from the summary of families or of orthogroups."""
+    kind = "orthogroup" if "orthogroup" in row else "family"
+    name = " ".join(filter(None, (row["gene"], row["description"])))
+    return printable(
+        f"{kind.title()} {row[kind]}: {counted(row['proteins'], 'protein')} of "
+        f"{counted(row['genomes'], 'genome')}, {row['class'].replace('_', ' ')}. {name}".rstrip()
+    )
 
 
 def rest(total: int, shown: int = SHOWN) -> list[str]:
