@@ -13,6 +13,7 @@ from allkin.formats.inputs.curation import read_curated_clusters
 from allkin.formats.inputs.genomes import read_genomes
 from allkin.formats.limits import MAX_LENGTH
 from allkin.launch.options import WorkerOptions
+from allkin.orthology.settings import ORTHOLOGY, check_choices, tree_choices
 from allkin.pipeline.changes import Pipeline
 from allkin.reporting.summary import written_files
 from allkin.store.layout import Layout
@@ -32,6 +33,8 @@ def run(
     max_length: int = MAX_LENGTH,
     call_genes: bool = False,
     genetic_code: int | None = None,
+    species_tree: AnyPath | None = None,
+    outgroup: str | Iterable[str] | None = None,
     skip: str | Iterable[str] = (),
     memory: int | None = None,
     **options: Any,
@@ -49,16 +52,22 @@ def run(
     paths = listed(paths)
     if not paths and not Layout(Path(output)).exists():
         raise nothing
-    reading: dict[str, Any] = {
-        "max_length": max_length,
-        "call_genes": call_genes,
-        "genetic_code": genetic_code,
-    }
-    reading |= _as_stored(output, options.get("all_isoforms"))
+    chosen = tree_choices(species_tree, outgroup)
+    stored, all_isoforms = _as_stored(output, options.get("all_isoforms"))
     genomes = []
     if paths:
-        genomes = read_genomes(paths, isoforms=listed(isoforms), replace=replace, **reading)
+        genomes = read_genomes(
+            paths,
+            isoforms=listed(isoforms),
+            stored=stored,
+            replace=replace,
+            max_length=max_length,
+            all_isoforms=all_isoforms,
+            call_genes=call_genes,
+            genetic_code=genetic_code,
+        )
     log.info("Read", genomes=len(genomes), proteins=sum(len(genome.ids) for genome in genomes))
+    check_choices(chosen, {*stored, *(genome.name for genome in genomes)})
     curated = None
     if clusters is not None:
         known = {(genome.name, protein) for genome in genomes for protein in genome.ids}
@@ -66,7 +75,9 @@ def run(
     with Pipeline.open(output, worker_options, memory, skip=listed(skip), **options) as pipeline:
         pipeline.project.curate(curated)
         genomes = pipeline.new_genomes(genomes, replace=replace)
-        _resume(pipeline)
+        pipeline.choose(ORTHOLOGY, **chosen)
+        if genomes or pipeline.project.changing:
+            _resume(pipeline)
         if genomes:
             pipeline.begin(genomes)
             genomes.clear()  # the store has them now
@@ -77,15 +88,13 @@ def run(
         return Results(output)
 
 
-def _as_stored(output: AnyPath, all_isoforms: bool | None) -> dict[str, Any]:
-    """The options under which the project's own files give the genomes that it has."""
+def _as_stored(output: AnyPath, all_isoforms: bool | None) -> tuple[dict[str, str], bool]:
+    """The checksums of the project's genomes, and whether to read all isoforms."""
     if not Layout(Path(output)).exists():
-        return {"all_isoforms": bool(all_isoforms)}
+        return {}, bool(all_isoforms)
     draft = Release.open_draft(output)
-    return {
-        "all_isoforms": draft.settings.all_isoforms if all_isoforms is None else all_isoforms,
-        "stored": {genome.name: genome.checksum for genome in draft.genomes},
-    }
+    checksums = {genome.name: genome.checksum for genome in draft.genomes}
+    return checksums, draft.settings.all_isoforms if all_isoforms is None else all_isoforms
 
 
 def remove(

@@ -8,6 +8,7 @@ import click
 import allkin
 from allkin.cli.input_options import input_options
 from allkin.cli.options import memory_option, project_argument
+from allkin.cli.orthologs import tree_options
 from allkin.cli.settings_options import settings_options
 from allkin.cli.worker_options import with_worker_options
 from allkin.launch.options import WorkerOptions
@@ -37,6 +38,7 @@ skip_option = click.option(
     type=click.Path(path_type=Path),
     help="Start a new project from these clusters and representatives.",
 )
+@tree_options
 @skip_option
 @with_worker_options
 @memory_option
@@ -44,7 +46,7 @@ skip_option = click.option(
 def run(
     paths: tuple[Path, ...], output: Path, worker_options: WorkerOptions, **options: Any
 ) -> None:
-    """Find the pairs and families of some proteomes.
+    """Find the pairs, families and orthologs of some proteomes.
 
     PATHS are FASTA files, folders of them or sample sheets. The command creates the project in DIR,
     resumes it after an interruption, or adds the genomes that it lacks. The options from --method

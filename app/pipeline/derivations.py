@@ -10,6 +10,8 @@ from allkin.families import best_homologs
 from allkin.families.record import Previous
 from allkin.families.settings import FamilySettings
 from allkin.families.update import update_families
+from allkin.orthology import update as orthology
+from allkin.orthology.settings import ORTHOLOGY, completed
 from allkin.protocol.runner import Runner
 from allkin.store.derived import Derived
 from allkin.store.manifest import FAMILIES
@@ -57,6 +59,9 @@ _ALL = (
         _families,
         lambda chosen: asdict(FamilySettings(**chosen)),
         optional=True,
+    ),
+    Derivation(
+        ORTHOLOGY, "orthologs", orthology.derive, completed, needs=(FAMILIES,), optional=True
     ),
 )
 DERIVATIONS = {derivation.name: derivation for derivation in _ALL}
