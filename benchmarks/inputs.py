@@ -1,6 +1,6 @@
 """The time to read genomes, and translation against NCBI's and gffread's.
 
-python benchmarks/inputs.py [--proteomes FOLDER --baseline ALLKIN] [--genbank FOLDER] [--gff FILE...]
+python benchmarks/inputs.py [--proteomes FOLDER --baseline ALLKIN] [--genbank FOLDER] [--gff FILES]
 
 `--baseline` is the `allkin` program of another version. `--genbank` is a folder of flat files with
 translations and sequences. Each `--gff` file has its genome beside it, and needs gffread.
@@ -76,8 +76,12 @@ def against_gffread(gff: Path, scratch: Path) -> bool:
     assert source.nucleotides
     (scratch / "genome.fa").write_text(read_text(source.nucleotides.path))
     (scratch / "genome.fa.fai").unlink(missing_ok=True)
-    # Version 0.12.7 aborts on RefSeq's pseudogenes.
-    rows = (row for row in read_text(gff).splitlines(keepends=True) if "pseudo" not in row)
+    # Version 0.12.7 aborts on RefSeq's whole files, so it gets the CDS lines alone.
+    rows = (
+        re.sub(";(?!Parent=)[^ \n].*", "", row)
+        for row in read_text(gff).splitlines(keepends=True)
+        if "\tCDS\t" in row
+    )
     command = ["gffread", "-S", "-y", "peer.faa", "-g", "genome.fa", "-"]
     subprocess.run(command, input="".join(rows), text=True, cwd=scratch, check=True)
     theirs = {letters[1:] for letters in read_one(scratch / "peer.faa").letters}

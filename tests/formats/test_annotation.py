@@ -206,7 +206,7 @@ def test_a_file_that_is_cut_short_is_refused(write, refusal, file):
         ),
         (record("ACGT"), "it has no CDS features. Give an annotated file, or add --call-genes"),
         (record("ACGT", '1..3 /translation="M1"'), "its translation is not amino acids"),
-        (record("ACGT", '1..3 /product "open'), "is malformed"),
+        (record("ACGT", "1..3\n       stray words"), "is malformed"),
         (record("ACGT", "1..3 /pseudo"), "none of its CDS features gives a protein"),
         ("ID   DNAA_ECOLI   Reviewed;   467 AA.\n//\n", "these are protein records"),
     ],
