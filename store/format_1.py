@@ -58,8 +58,6 @@ class Format1Tables(Tables):
             raise Damaged(path, WRONG_SIZE)
         return np.fromfile(path, dtype, count, offset=start * dtype.itemsize)
 
-    map = read  # transitional
-
 
 class _Catalogue(Catalogue):
     @cached_property

@@ -64,8 +64,6 @@ class Tables:
             first = last
         return pieces[0] if len(pieces) == 1 else concatenate(pieces, TABLES[name])
 
-    map = read  # transitional
-
     def scan(self, name: str, start: int = 0, stop: int | None = None) -> Iterator[NDArray]:
         stop = self.rows[name] if stop is None else stop
         for first in range(start, stop, SCAN_ROWS):

@@ -24,6 +24,7 @@ from allkin.families.settings import FamilySettings
 from allkin.families.tables import members_by_family, write_tables
 from allkin.families.update import cluster_graphs
 from allkin.families.weights import weighted_graphs
+from allkin.formats.exports.blast import genome_prefixes
 from allkin.formats.fasta import genome_headers, write_fasta
 from allkin.store.genome import Genome
 from allkin.store.layout import Layout
@@ -152,9 +153,10 @@ def _folders(choices: Sequence[FamilySettings], parent: Path) -> list[Path]:
 
 def _write_fasta_files(grouping: Grouping, genomes: Sequence[Genome], folder: Path) -> None:
     """One file for each family of two or more, and one for all singletons."""
+    prefixes = genome_prefixes([genome.name for genome in genomes])
     records = {
-        (genome.name, name): (f"{genome.name}{SEPARATOR}{header}", letters)
-        for genome in genomes
+        (genome.name, name): (f"{prefix}{SEPARATOR}{header}", letters)
+        for genome, prefix in zip(genomes, prefixes, strict=True)
         for name, header, letters in zip(
             genome.ids, genome_headers(genome), genome.letters, strict=True
         )

@@ -1,7 +1,6 @@
 """Checking a project's files, and rebuilding those that follow from the others."""
 
 import json
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +10,11 @@ from allkin.core.wording import counted
 from allkin.launch.options import WorkerOptions
 from allkin.pipeline.changes import Pipeline
 from allkin.pipeline.derivations import DERIVATIONS, with_dependents
+from allkin.pipeline.results_folder import checksum
 from allkin.reporting.summary import SUMMARY
 from allkin.store import history
 from allkin.store.damage import MISSING, WRONG_CHECKSUM, Damaged
-from allkin.store.layout import REPORT, Layout
+from allkin.store.layout import Layout
 from allkin.store.release import Release
 from allkin.store.verification import check_file, restore_from_spare, survey
 
@@ -94,21 +94,12 @@ def _damaged_results(layout: Layout) -> list[Damaged]:
         return []
     except (ValueError, AttributeError):
         return [Damaged(summary, "is not a JSON object")]
-    checksums.pop(REPORT, None)  # other commands write it too
-    paths = {layout.results / name: checksum for name, checksum in checksums.items()}
+    paths = {layout.results / name: crc for name, crc in checksums.items()}
     return [
         Damaged(path, WRONG_CHECKSUM if path.exists() else MISSING)
-        for path, checksum in paths.items()
-        if not path.exists() or _crc(path) != checksum
+        for path, crc in paths.items()
+        if not path.exists() or checksum(path) != crc
     ]
-
-
-def _crc(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while data := file.read(1 << 20):
-            checksum = zlib.crc32(data, checksum)
-    return checksum
 
 
 def _rebuild_derived(pipeline: Pipeline) -> list[str]:

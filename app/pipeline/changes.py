@@ -257,7 +257,8 @@ class Pipeline:
         if not written_files(release):
             give_back_memory()
             self.monitor.report("results")
-            write_results(release, threads=self._worker_options.local_threads, memory=self._memory)
+            with self._runner() as runner:
+                write_results(release, runner=runner, memory=self._memory)
 
     def _name_sequences(self, sequences: NDArray[np.int32]) -> list[tuple[str, str]]:
         draft = self.project.draft

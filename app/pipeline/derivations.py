@@ -13,6 +13,7 @@ from allkin.families.update import update_families
 from allkin.orthology import update as orthology
 from allkin.orthology.settings import ORTHOLOGY, completed
 from allkin.protocol.runner import Runner
+from allkin.query import names
 from allkin.store.derived import Derived
 from allkin.store.manifest import FAMILIES
 from allkin.store.release import Release
@@ -63,13 +64,14 @@ _ALL = (
     Derivation(
         ORTHOLOGY, "orthologs", orthology.derive, completed, needs=(FAMILIES,), optional=True
     ),
+    Derivation(names.LOOKUP, "names", names.derive, lasting=False),
 )
 DERIVATIONS = {derivation.name: derivation for derivation in _ALL}
 
 
-def with_dependents(names: Iterable[str]) -> list[str]:
+def with_dependents(chosen: Iterable[str]) -> list[str]:
     """These and all that need them, in order."""
-    found = set(names)
+    found = set(chosen)
     for derivation in _ALL:
         if found.intersection(derivation.needs):
             found.add(derivation.name)
