@@ -10,10 +10,9 @@ import numpy as np
 from markupsafe import Markup, escape
 from numpy.typing import ArrayLike, NDArray
 
-_WIDTH, _HEIGHT = 480, 290
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 466, 14, 240
-_LETTER = 6.4  # the mean width of a label's characters
-_LONGEST_LABEL = 28
+_WIDTH, _HEIGHT = 340, 240  # so narrow that a phone need not shrink the text
+_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 324, 14, 194
+_LETTER = 7.2  # the mean width of a label's characters
 
 
 def short(number: float) -> str:
@@ -52,7 +51,7 @@ def _text(x: float, y: float, text: str, anchor: str = "middle", turn: int = 0) 
 
 
 def _svg(width: float, height: float, label: str, parts: Sequence[str]) -> Markup:
-    size = f'viewBox="0 0 {width:.0f} {height:.0f}" width="{width:.0f}"'
+    size = f'class="chart" viewBox="0 0 {width:.0f} {height:.0f}"'
     return Markup(f'<svg {size} role="img" aria-label="{escape(label)}">{"".join(parts)}</svg>')
 
 
@@ -108,44 +107,7 @@ def lines(xs: ArrayLike, series: Mapping[str, ArrayLike], x_title: str, y_title:
         marks.append(f'<polyline class="series{k}" points="{path}"/>')
         dots = places if len(places) <= 30 else []
         if len(series) > 1:
-            dots.append((_LEFT + 6 + 140 * k, 9))
-            marks.append(_text(_LEFT + 14 + 140 * k, 13, name, "start"))
+            dots.append((_LEFT + 6 + 120 * k, 9))
+            marks.append(_text(_LEFT + 14 + 120 * k, 13, name, "start"))
         marks += [f'<circle class="series{k}" cx="{a:.1f}" cy="{b:.1f}" r="3"/>' for a, b in dots]
     return _framed(y, x_title, y_title, marks)
-
-
-def heat_map(names: Sequence[str], shares: NDArray, label: str) -> Markup:
-    """A square matrix of values from 0 to 1, with a colour key. Large cells show their value."""
-    shown = [
-        name if len(name) <= _LONGEST_LABEL else f"{name[:13]}\N{HORIZONTAL ELLIPSIS}{name[-14:]}"
-        for name in names
-    ]
-    cell = min(max(800 // len(names), 12), 48)
-    margin = round(max(map(len, shown)) * _LETTER * 1.25) + 12
-    side = margin + cell * len(names)
-    safe = [str(escape(name)) for name in names]
-    # Strains share nearly everything, and on the whole scale they would all look alike.
-    floor = next(limit for limit in (0.96, 0.8, 0.6, 0) if shares.min() >= limit)
-    parts = []
-    for row, values in enumerate(shares.tolist()):
-        top = margin + row * cell
-        parts.append(_text(margin - 5, top + cell / 2 + 4, shown[row], "end"))
-        parts.append(_text(top + cell / 2 + 4, margin - 5, shown[row], "start", -90))
-        for column, value in enumerate(values):
-            left = margin + column * cell
-            title = f"<title>{value:.0%} of {safe[row]} with {safe[column]}</title>"
-            depth = (value - floor) / (1 - floor)
-            parts.append(_shade(left, top, cell, depth, title))
-            if cell >= 30:
-                number = _text(left + cell / 2, top + cell / 2 + 4, f"{value:.0%}")
-                parts.append(f'<g class="{"on-dark" if depth > 0.65 else "on-light"}">{number}</g>')
-    for step in range(5):
-        top = margin + 19 * step
-        parts.append(_shade(side + 16, top, 19, 1 - step / 4))
-        parts.append(_text(side + 40, top + 14, f"{1 - (1 - floor) * step / 4:.0%}", "start"))
-    return _svg(side + 80, max(side, margin + 96), label, parts)
-
-
-def _shade(x: int, y: int, size: int, depth: float, title: str = "") -> str:
-    box = f'x="{x}" y="{y}" width="{size - 1}" height="{size - 1}"'
-    return f'<rect class="shade" {box} opacity="{0.04 + 0.96 * depth:.2f}">{title}</rect>'

@@ -5,6 +5,7 @@ from pathlib import Path
 from allkin.api.outputs import drafting
 from allkin.core.allocation import working_memory
 from allkin.core.arguments import AnyPath
+from allkin.query.catalog import Catalog
 from allkin.reporting.page import write_report
 from allkin.reporting.summary import summarise
 from allkin.store.layout import EXPORTS, REPORT
@@ -24,5 +25,6 @@ def report(folder: AnyPath, output: AnyPath | None = None, *, release: int | Non
     else:
         path = source.folder / EXPORTS / f"report-{source.number}.html"
     with drafting(path, source.layout) as draft:
-        write_report(source, summarise(source), draft, working_memory())
+        catalog = Catalog(source)
+        write_report(catalog, summarise(source, catalog), draft, working_memory())
     return path

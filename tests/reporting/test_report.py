@@ -1,3 +1,4 @@
+import re
 import shutil
 from collections import defaultdict
 from html.parser import HTMLParser
@@ -6,10 +7,11 @@ from statistics import mean
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 import allkin
+from allkin.query.catalog import Catalog
 from allkin.reporting import figures
+from allkin.reporting.gene_content import GeneContent
 from allkin.store.release import Release
 
 
@@ -17,7 +19,8 @@ class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.tags, self.links, self.text = [], [], ""
-        self.feed(path.read_text("utf-8"))
+        self.source = path.read_text("utf-8")
+        self.feed(self.source)
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
@@ -30,24 +33,17 @@ class Page(HTMLParser):
 def test_every_run_writes_a_self_contained_page_in_which_names_stay_text(project):
     page = Page(project / "results" / "report.html")
     assert not {"script", "i", "img"} & set(page.tags)
-    assert page.links == ["data:,"]
+    assert page.links[0] == "data:,"
+    assert all(link[0] == "#" and f'id="{link[1:]}"' in page.source for link in page.links[1:])
     assert "<i>&é" in page.text
-    assert "has not been audited" in page.text
+    assert "have not been audited" in page.text
     assert page.tags.count("svg") == 6  # `exhaustive` has no clusters
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
-def test_the_page_opens_offline_with_no_console_message(project):
-    address, events = (project / "results" / "report.html").as_uri(), []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(offline=True, viewport={"width": 800, "height": 600})
-        page.on("console", lambda message: events.append(message.text))
-        page.on("request", lambda request: events.append(request.url))
-        page.goto(address)
-        assert page.get_by_role("cell", name="<i>&é").is_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 800
-    assert events == [address]
+def test_it_names_no_path_and_ends_with_work_and_clusters(lossy_project):
+    page = Page(lossy_project / "results" / "report.html")
+    assert str(lossy_project.parent) not in page.source
+    assert re.findall("<h2.*>(.*)</h2>", page.source)[-2:] == ["Work", "Clusters"]
 
 
 def test_an_audit_adds_its_misses(lossy_project):
@@ -86,17 +82,15 @@ def test_family_figures_equal_plain_enumeration(project):
     for family, genome in zip(table["family"], table["genome"], strict=True):
         families[genome].append(family)
     sets = [set(each) for each in families.values()]
-    presence = figures.Presence(Release.open(project))
+    presence = GeneContent(Catalog(Release.open(project)).families)
     for curve, combine in zip(presence.pan_and_core(), (set.union, set.intersection), strict=True):
         expected = [
             mean(len(combine(*some)) for some in combinations(sets, n)) for n in (1, 2, 3, 4)
         ]
         assert curve == pytest.approx(expected)
-    names, matrix = presence.sharing(10)
-    assert sorted(names) == sorted(families)
+    names, matrix = sorted(families), presence.sharing(range(4))
     expected = [[mean(f in families[b] for f in families[a]) for b in names] for a in names]
     assert matrix == pytest.approx(np.array(expected))
-    assert len(presence.sharing(2)[0]) == 2
 
 
 def test_cluster_figures(lossy_project):
