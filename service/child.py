@@ -14,7 +14,7 @@ import structlog
 
 from allkin.core import logs
 from allkin.core.errors import AllkinError
-from allkin.core.files import DiskFull
+from allkin.core.files import NO_ROOM, DiskFull
 from allkin.core.heap import give_back_memory, use_one_heap
 
 log = structlog.get_logger()
@@ -28,6 +28,10 @@ Role = Callable[..., AbstractContextManager[Callable[..., Any]]]
 
 class ChildError(AllkinError):
     """A child failed or died. The next call starts another."""
+
+
+class Stopped(AllkinError):
+    """A child was told to end, which says nothing about its work."""
 
 
 class Child:
@@ -44,7 +48,7 @@ class Child:
         """Unless it is running."""
         with self._turn:
             if self._closed:
-                raise ChildError("The service is stopping.")
+                raise Stopped("The service is stopping.")
             if self._process and self._process.is_alive():
                 return
             context = multiprocessing.get_context("spawn")
@@ -70,10 +74,11 @@ class Child:
             answer = self._pipe.recv()
         except (EOFError, ConnectionError):
             self._end()
-            answer = ChildError(
-                f"The process doing the work ended with status {self._process.exitcode}. "
-                "If it was killed, it may have run out of memory."
-            )
+            status = self._process.exitcode
+            if self._closed or status in (0, -signal.SIGTERM):
+                raise Stopped("The process doing the work was stopped.") from None
+            cause = ", perhaps for lack of memory" if status == -signal.SIGKILL else ""
+            answer = ChildError(f"The process doing the work ended with status {status}{cause}.")
         if isinstance(answer, ChildError | DiskFull):
             self._end()
             raise answer
@@ -114,8 +119,11 @@ def _serve(pipe: Connection, style: logs.Style, role: Role, arguments: tuple[Any
         return
     except DiskFull as error:
         failure: AllkinError = error
+    except MemoryError:
+        failure = ChildError("The process doing the work ran out of memory.")
     except (AllkinError, OSError) as error:
-        failure = ChildError(str(error))
+        full = isinstance(error, OSError) and error.errno in NO_ROOM
+        failure = (DiskFull if full else ChildError)(str(error))
     except Exception as error:
         log.exception("Unexpected error")
         failure = ChildError(f"Unexpected error: {error!r}. The service's log has the details.")

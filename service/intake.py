@@ -1,20 +1,23 @@
 """Where requests for changes come in: each is checked, put on disk and queued."""
 
-import tempfile
+import shutil
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import uuid
+from collections.abc import Callable, Container, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import structlog
 
 from allkin.core.errors import AllkinError
-from allkin.core.files import put_in_place
-from allkin.formats.faults import InputError
-from allkin.service.child import Child
-from allkin.service.job_queue import Job, JobQueue
-from allkin.service.limits import Limits
+from allkin.core.files import draft_folder, put_in_place
+from allkin.formats.faults import Fault, InputError
+from allkin.formats.inputs.options import ReadOptions
+from allkin.service.checking import SUFFIX, CheckedGenome, CheckedSource, FolderState, read_queued
+from allkin.service.child import Child, ChildError
+from allkin.service.job_queue import Job, JobQueue, Kind
+from allkin.store.genome import Genome
 from allkin.store.release import Release
 
 log = structlog.get_logger()
@@ -25,7 +28,18 @@ class Busy(AllkinError):
 
 
 class Conflict(AllkinError):
-    """The name belongs to a genome with other content."""
+    """The request does not fit what the project has."""
+
+
+class NameTaken(Conflict):
+    """The names belong to genomes with other content."""
+
+    def __init__(self, genomes: list[str], *, renamable: bool) -> None:
+        self.genomes, self.renamable = genomes, renamable
+        super().__init__(
+            f"The project has a genome {genomes[0]} with other content. "
+            "Ask to replace it (replace=true), or give this one another name."
+        )
 
 
 @dataclass(frozen=True)
@@ -41,90 +55,132 @@ class Intake:
     def __init__(
         self,
         folder: Path,
-        job_queue: JobQueue,
-        limits: Limits,
+        queue: JobQueue,
+        max_queue: int,
+        reading: ReadOptions,
         checker: Child,
         newest: Callable[[], Release],
     ) -> None:
-        self.job_queue = job_queue
-        self.limits = limits
-        self.job_added = threading.Event()  # set when a job is queued
-        self._folder = folder
+        self.folder = folder
+        self.queue = queue
+        self.reading = reading
+        self.queued = threading.Event()  # set when a job is queued
+        self._max_queue = max_queue
         self._newest = newest
-        self._guard = threading.Lock()
+        self._guard = threading.RLock()
         self._checker = checker
         folder.mkdir(exist_ok=True)
+        for unfinished in filter(Path.is_dir, folder.iterdir()):
+            shutil.rmtree(unfinished)
         self.tidy()
-        for unfinished in folder.glob("arriving-*"):
-            unfinished.unlink()
-
-    def file_of(self, job: Job) -> Path:
-        return self._folder / f"genome-{job.checksum}"
 
     def tidy(self) -> None:
         """Delete the files that no job needs. That of a failed job may be the only copy."""
         with self._guard:
-            jobs = [*self.job_queue.pending(), *self.job_queue.in_state("failed")]
-            for file in {*self._folder.glob("genome-*")} - {*map(self.file_of, jobs)}:
-                file.unlink()
+            needed = self.queue.files()
+            for file in self.folder.iterdir():
+                if file.is_file() and file.name not in needed:
+                    file.unlink()
 
-    @contextmanager
-    def arrival(self) -> Iterator[Path]:
-        """An empty file to fill and hand to `accept`."""
-        with tempfile.NamedTemporaryFile(
-            prefix="arriving-", dir=self._folder, delete=False
-        ) as file:
-            path = Path(file.name)
-        try:
-            yield path
-        finally:
-            path.unlink(missing_ok=True)
+    def arrival(self) -> AbstractContextManager[Path]:
+        """A temporary folder beside the queue."""
+        return draft_folder(self.folder)
 
     def check_room(self) -> None:
-        counts = self.job_queue.counts()
-        if counts["queued"] + counts["running"] >= self.limits.max_queue:
-            raise Busy(
-                f"The queue is full (the limit is {self.limits.max_queue:,}). Try again later."
-            )
+        counts = self.queue.counts()
+        if counts["queued"] + counts["running"] >= self._max_queue:
+            raise Busy(f"The queue is full (the limit is {self._max_queue:,}). Try again later.")
 
-    def accept(self, file: Path, name: str, source: str, *, replace: bool) -> Receipt:
-        checksum = self._checker.call(file, name, source)
-        if isinstance(checksum, InputError):
-            raise checksum
+    @contextmanager
+    def checked(
+        self, state: FolderState, label: str, name: str | None = None
+    ) -> Iterator[CheckedSource]:
+        """The genomes of a folder's source, for `accept`. A `name` is for its only one."""
+        with self.arrival() as drafts:
+            self._checker.start()  # a reader that cannot start is not this file's fault
+            try:
+                outcome = self._checker.call(state, label, name, drafts)
+            except ChildError as error:
+                problem = f"reading it failed ({str(error).rstrip('.')})"
+                remedy = "Send fewer genomes at once, or give the service more memory"
+                raise InputError([Fault(label, problem, remedy)]) from error
+            if isinstance(outcome, InputError):
+                raise outcome
+            yield outcome
+
+    def accept(
+        self, genomes: list[CheckedGenome], label: str, replacing: Container[str]
+    ) -> list[Receipt]:
+        """Queue all that are new to the project, or none. Only those in `replacing` may differ."""
         with self._guard:
-            job, expected = self._outlook(name)
-            if expected == checksum:
-                return Receipt(name, True, job)
-            if expected and not replace:
-                raise Conflict(
-                    f"The project has a genome {name} with other content. "
-                    "Ask to replace it (replace=true), or give this one another name."
-                )
-            self.check_room()
-            put_in_place(file, self._folder / f"genome-{checksum}")
-            job = self.job_queue.add("replace" if expected else "add", name, source, checksum)
-            return Receipt(name, False, self._announce(job))
+            outlooks = {genome.name: self.outlook(genome.name) for genome in genomes}
+            taken: list[CheckedGenome] = []
+            new: list[CheckedGenome] = []
+            for genome in genomes:
+                expected = outlooks[genome.name][1]
+                if expected != genome.checksum:
+                    allowed = not expected or genome.name in replacing
+                    (new if allowed else taken).append(genome)
+                elif genome.name in replacing:
+                    described = self.expected_genome(genome.name).annotation_checksum
+                    new += [genome] * (described != genome.annotation_checksum)
+            if taken:
+                raise NameTaken([genome.name for genome in taken], renamable=len(genomes) == 1)
+            if new:
+                self.check_room()
+            files = [f"{uuid.uuid4().hex}{SUFFIX}" for _ in new]
+            for genome, file in zip(new, files, strict=True):
+                put_in_place(genome.file, self.folder / file)
+            receipts = {name: Receipt(name, True, job) for name, (job, _) in outlooks.items()}
+            with self.queue.transaction():
+                for genome, file in zip(new, files, strict=True):
+                    name = genome.name
+                    kind: Kind = "replace" if outlooks[name][1] else "add"
+                    job = self.queue.add(kind, name, label, genome.checksum, file=file)
+                    receipts[name] = Receipt(name, False, self._announce(job))
+            return [*receipts.values()]
 
     def remove(self, name: str) -> Job:
         with self._guard:
-            job, expected = self._outlook(name)
+            job, expected = self.outlook(name)
             if job and job.kind == "remove":
                 return job
             if not expected:
                 self._newest().genome(name)
             self.check_room()
-            return self._announce(self.job_queue.add("remove", name))
+            return self._announce(self.queue.add("remove", name))
 
-    def _outlook(self, name: str) -> tuple[Job | None, str | None]:
+    def retry(self, number: int) -> Job:
+        """Queue the genome of a failed job again."""
+        with self._guard:
+            job = self.queue.job(number)
+            if job.state != "failed" or not job.file:
+                raise Conflict(f"Job {number} has not failed, or its genome was not kept.")
+            if job.kind == "add" and self.outlook(job.genome)[1]:
+                raise Conflict(f"The project has got a genome {job.genome} since job {number}.")
+            self.check_room()
+            with self.queue.transaction():
+                self.queue.forget_file(job)
+                again = self.queue.add(
+                    job.kind, job.genome, job.source, job.checksum, file=job.file
+                )
+            return self._announce(again)
+
+    def outlook(self, name: str) -> tuple[Job | None, str | None]:
         """A name's last pending job, and its genome's checksum once the queue is worked off."""
         # In this order: a job leaves the queue only after its release is the newest.
-        for job in reversed(self.job_queue.pending()):
-            if job.genome == name:
-                return job, job.checksum
+        if job := self.queue.last_pending(name):
+            return job, job.checksum
         genome = self._newest().genomes_by_name.get(name)
         return None, genome.checksum if genome else None
 
+    def expected_genome(self, name: str) -> Genome:
+        """The genome of that name once the queue is worked off. There must be one."""
+        with self._guard:
+            job = self.queue.last_pending(name)
+            return read_queued(job, self.folder) if job else self._newest().read_genome(name)
+
     def _announce(self, job: Job) -> Job:
         log.info("Queued", job=job.id, kind=job.kind, genome=job.genome)
-        self.job_added.set()
+        self.queued.set()
         return job

@@ -1,33 +1,15 @@
-"""The service's jobs, in SQLite. A job is on disk when the call that adds it returns."""
+"""The service's jobs."""
 
-import sqlite3
-import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
+from allkin.service.database import Database
 from allkin.store.layout import NotFound
 
 Kind = Literal["add", "replace", "remove"]
 State = Literal["queued", "running", "done", "failed"]
-
-# One process has the file, so it needs neither WAL nor locks that work across hosts.
-_SCHEMA = """
-PRAGMA locking_mode = EXCLUSIVE;
-PRAGMA synchronous = EXTRA;
-CREATE TABLE IF NOT EXISTS jobs (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT, genome TEXT, source TEXT, checksum TEXT,
-    state TEXT, received TEXT, finished TEXT, release INTEGER, error TEXT
-);
-CREATE INDEX IF NOT EXISTS jobs_by_state ON jobs (state);
-CREATE TABLE IF NOT EXISTS inbox (
-    file BLOB PRIMARY KEY, size INTEGER, modified INTEGER, digest TEXT
-);
-UPDATE jobs SET state = 'queued' WHERE state = 'running';
-"""
-_PENDING = "state IN ('queued', 'running')"
 
 
 @dataclass(frozen=True)
@@ -42,15 +24,14 @@ class Job:
     finished: str | None
     release: int | None
     error: str | None
+    file: str | None  # in DIR/service/queue, until the job is done
 
 
-@dataclass(frozen=True)
-class Seen:
-    """A file of the inbox as it was when it was dealt with. Only one that got in has a digest."""
-
-    size: int
-    modified: int
-    digest: str | None
+COLUMNS = [field.name for field in fields(Job)]
+_PENDING = "state IN ('queued', 'running')"
+_WORDS = " || ' ' || ".join(
+    f"coalesce({column}, '')" for column in ("id", "kind", "genome", "source", "state", "error")
+)
 
 
 def _now() -> str:
@@ -58,20 +39,10 @@ def _now() -> str:
 
 
 class JobQueue:
-    """Any thread may use it."""
-
-    def __init__(self, path: Path) -> None:
-        self._guard = threading.Lock()
-        self._database = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
-        self._database.executescript(_SCHEMA)
-
-    def close(self) -> None:
-        with self._guard:
-            self._database.close()
-
-    def _run(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
-        with self._guard:
-            return self._database.execute(statement, values).fetchall()
+    def __init__(self, database: Database) -> None:
+        self.transaction = database.transaction
+        self._run = database.run
+        self._run("UPDATE jobs SET state = 'queued' WHERE state = 'running'")
 
     def _jobs(self, clause: str, *values: object) -> list[Job]:
         return [Job(*row) for row in self._run(f"SELECT * FROM jobs {clause}", *values)]
@@ -82,16 +53,18 @@ class JobQueue:
         genome: str,
         source: str = "",
         checksum: str | None = None,
+        *,
+        file: str | None = None,
         error: str | None = None,
     ) -> Job:
         """With an `error`, the record of a file that was refused."""
         state, finished = ("failed", _now()) if error else ("queued", None)
-        row = (kind, genome, source, checksum, state, _now(), finished, error)
-        with self._guard:
-            statement = "INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?)"
-            number = self._database.execute(statement, row).lastrowid
-        assert number
-        return self.job(number)
+        with self.transaction():
+            self._run(
+                "INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)",
+                *(kind, genome, source, checksum, state, _now(), finished, error, file),
+            )
+            return self._jobs("WHERE id = last_insert_rowid()")[0]
 
     def mark(
         self,
@@ -101,10 +74,15 @@ class JobQueue:
         error: str | None = None,
     ) -> None:
         ids = ", ".join(str(job.id) for job in jobs)
+        file = "NULL" if state == "done" else "file"
         self._run(
-            f"UPDATE jobs SET state = ?, finished = ?, release = ?, error = ? WHERE id IN ({ids})",
+            f"UPDATE jobs SET state = ?, finished = ?, release = ?, error = ?, file = {file} "
+            f"WHERE id IN ({ids})",
             *(state, _now() if state in ("done", "failed") else None, release, error),
         )
+
+    def forget_file(self, job: Job) -> None:
+        self._run("UPDATE jobs SET file = NULL WHERE id = ?", job.id)
 
     def job(self, number: int) -> Job:
         for job in self._jobs("WHERE id = ?", number):
@@ -115,17 +93,30 @@ class JobQueue:
         """Oldest first."""
         return self._jobs(f"WHERE {_PENDING} ORDER BY id")
 
-    def in_state(self, state: State | None, offset: int = 0, limit: int = -1) -> list[Job]:
-        """Newest first. No state is any."""
-        clause = "WHERE state = coalesce(?, state) ORDER BY id DESC LIMIT ? OFFSET ?"
-        return self._jobs(clause, state, limit, offset)
+    def last_pending(self, genome: str) -> Job | None:
+        jobs = self._jobs(f"WHERE {_PENDING} AND genome = ? ORDER BY id DESC LIMIT 1", genome)
+        return jobs[0] if jobs else None
+
+    def files(self) -> set[str]:
+        return {file for (file,) in self._run("SELECT file FROM jobs WHERE file IS NOT NULL")}
+
+    def page(
+        self,
+        state: State | None,
+        words: list[str],
+        column: str,
+        descending: bool,
+        offset: int,
+        limit: int,
+    ) -> tuple[int, list[Job]]:
+        """How many jobs have this state and all these words, and some of them. No state is any."""
+        assert column in COLUMNS
+        chosen = "WHERE state = coalesce(?, state)"
+        chosen += f" AND instr(lower({_WORDS}), lower(?))" * len(words)
+        order = f"ORDER BY {column} COLLATE NOCASE {'DESC' if descending else ''}, id DESC"
+        [(total,)] = self._run(f"SELECT count(*) FROM jobs {chosen}", state, *words)
+        return total, self._jobs(f"{chosen} {order} LIMIT ? OFFSET ?", state, *words, limit, offset)
 
     def counts(self) -> dict[str, int]:
         rows = self._run("SELECT state, count(*) FROM jobs GROUP BY state")
         return dict.fromkeys(("queued", "running", "done", "failed"), 0) | dict(rows)
-
-    def seen_files(self) -> dict[bytes, Seen]:
-        return {file: Seen(*rest) for file, *rest in self._run("SELECT * FROM inbox")}
-
-    def remember(self, file: bytes, seen: Seen) -> None:
-        self._run("REPLACE INTO inbox VALUES (?, ?, ?, ?)", file, *vars(seen).values())

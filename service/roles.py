@@ -2,41 +2,51 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from allkin.formats.fasta import read_genome
 from allkin.formats.faults import InputError
+from allkin.formats.limits import MAX_FAULTS
 from allkin.launch.options import WorkerOptions
+from allkin.orthology.settings import ORTHOLOGY
+from allkin.service.checking import CheckedSource, check, read_queued
 from allkin.service.job_queue import Job
-from allkin.service.limits import MOST_FAULTS, Limits
 from allkin.store.release import Release
 
 
 @contextmanager
 def writer(
-    folder: Path, worker_options: WorkerOptions, memory: int, settings: dict[str, Any]
+    folder: Path,
+    worker_options: WorkerOptions,
+    memory: int,
+    settings: dict[str, Any],
+    tree_settings: dict[str, Any],
 ) -> Iterator[Callable[..., Any]]:
     """Holds the project's lock and its workers."""
     from allkin.pipeline.changes import Pipeline
 
-    with Pipeline.open(folder, worker_options, memory, **settings) as pipeline:
+    with Pipeline.open(folder, worker_options, memory, served=True, **settings) as pipeline:
         project = pipeline.project
+        pipeline.choose(ORTHOLOGY, **tree_settings)
 
-        def catch_up() -> None:
+        def resume() -> None:
             pipeline.start_workers()
             if project.changing:
                 pipeline.finish()
 
-        def apply(jobs: list[Job], files: list[Path]) -> None:
+        def catch_up() -> None:
+            resume()
+            pipeline.derive()
+
+        def apply(jobs: list[Job], queue: Path) -> None:
             """Jobs for distinct genomes, as one change. Doing them twice does no harm."""
-            catch_up()
+            resume()
             pipeline.monitor.report("read")
             add = []
-            for job, file in zip(jobs, files, strict=True):
+            for job in jobs:
                 if job.kind != "remove":
-                    # Its limits were checked when it was accepted.
-                    genome = read_genome(file, job.genome, label=job.source, max_length=1 << 31)
+                    genome = read_queued(job, queue)
                     add += pipeline.new_genomes([genome], replace=job.kind == "replace")
             leaving = {job.genome for job in jobs if job.kind == "remove"}
             leaving &= project.release.genomes_by_name.keys()
@@ -64,18 +74,16 @@ def writer(
 
 
 @contextmanager
-def checker(limits: Limits) -> Iterator[Callable[..., Any]]:
-    """Reads the files that arrive, and answers with a checksum or with the faults."""
+def checker() -> Iterator[Callable[..., Any]]:
+    """Reads the files that arrive, and answers with their genomes or with their faults."""
 
-    def check(file: Path, name: str, source: str) -> str | InputError:
+    def answer(*arguments: Any) -> CheckedSource | InputError:
         try:
-            return read_genome(
-                file, name, label=source, max_length=limits.max_length, max_bytes=limits.max_upload
-            ).checksum
+            return check(*arguments)
         except InputError as error:
-            return type(error)(error.faults[:MOST_FAULTS])
+            return type(error)(error.faults[:MAX_FAULTS])
 
-    yield check
+    yield answer
 
 
 @contextmanager
@@ -83,17 +91,26 @@ def publisher(folder: Path, threads: int, memory: int) -> Iterator[Callable[...,
     """Writes DIR/results."""
     from allkin.core.allocation import working_memory
     from allkin.pipeline.results_folder import write_results
+    from allkin.protocol.runner import ThreadRunner
 
     memory = working_memory(memory)
-    yield lambda number: write_results(Release.open(folder, number), threads=threads, memory=memory)
+    with ThreadRunner(threads) as runner:
+        yield lambda number: write_results(
+            Release.open(folder, number), runner=runner, memory=memory, asked=True
+        )
 
 
 @contextmanager
-def searcher(folder: Path) -> Iterator[Callable[..., Any]]:
-    """Aligns pasted sequences."""
-    from allkin.align.aligner import Aligner
-    from allkin.service.search import search
+def searcher(folder: Path, threads: int, memory: int) -> Iterator[Callable[..., Any]]:
+    """Aligns sequences with a release, which it keeps loaded."""
+    from allkin.query.catalog import Catalog
+    from allkin.query.queries import read_queries
+    from allkin.query.search import Searcher
 
-    release = Release.open(folder)
-    aligner = Aligner(release.scoring, release.settings.rule, exact=True)
-    yield lambda number, letters: search(Release.open(folder, number), aligner, letters)
+    @lru_cache(1)
+    def of_release(number: int, _fingerprint: str) -> Searcher:
+        return Searcher(Catalog(Release.open(folder, number)), threads, memory)
+
+    yield lambda number, fingerprint, text: of_release(number, fingerprint).search(
+        read_queries(text)
+    )

@@ -15,13 +15,16 @@ from allkin.core.arguments import AnyPath, take_options
 from allkin.core.errors import AllkinError
 from allkin.core.files import replacing
 from allkin.launch.options import WorkerOptions
+from allkin.orthology.settings import tree_choices
+from allkin.service.connections import Server
 from allkin.service.core import Service
-from allkin.service.limits import PORT, Limits
+from allkin.service.limits import MOST_CONNECTIONS, PORT, Limits
 from allkin.service.web import application
 
 log = structlog.get_logger()
 
 GRACE_SECONDS = 5  # for requests in progress when the service is told to stop
+_READING = {"max_length", "call_genes", "genetic_code"}
 
 
 def serve(
@@ -39,16 +42,20 @@ def serve(
     script must call this under `if __name__ == "__main__":`.
     """
     worker_options, limits = take_options(options, WorkerOptions), take_options(options, Limits)
+    reading = {name: options.pop(name) for name in _READING & options.keys()}
+    tree_settings = tree_choices(options.pop("species_tree", None), options.pop("outgroup", None))
     with (
         suppress(KeyboardInterrupt),
         _listen(host, port) as listener,
         Service.start(
             Path(folder),
-            None if inbox is None else Path(inbox),
-            limits,
-            worker_options,
-            memory or default_memory(),
-            options,
+            inbox=None if inbox is None else Path(inbox),
+            limits=limits,
+            reading=reading,
+            worker_options=worker_options,
+            memory=memory or default_memory(),
+            settings=options,
+            tree_settings=tree_settings,
         ) as service,
     ):
         config = uvicorn.Config(
@@ -62,20 +69,17 @@ def serve(
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
         _announce(service, listener)
-        uvicorn.Server(config).run([listener])
+        Server(config, listener).run()
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address, family=family)
+        return socket.create_server(address, family=family, backlog=MOST_CONNECTIONS)
     except OSError as error:
         raise AllkinError(
             f"Cannot listen on {host}, port {port}: {error.strerror}. See --host and --port."
         ) from error
-    # Connections inherit this. Without it the body of each answer waits 40 ms behind its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _announce(service: Service, listener: socket.socket) -> None:

@@ -1,7 +1,6 @@
 """The HTTP application: the token in front of everything, errors, the page, health and metrics."""
 
-import base64
-import hashlib
+import asyncio
 import hmac
 import sqlite3
 import time
@@ -9,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from importlib.metadata import version
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.process_collector import ProcessCollector
@@ -24,10 +24,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from allkin.core.errors import AllkinError
 from allkin.core.files import NO_ROOM, DiskFull
 from allkin.formats.faults import InputError, TooLarge
-from allkin.service import shapes
+from allkin.service import change_routes, group_routes, limits, query_routes, search_routes, shapes
 from allkin.service.core import Service
-from allkin.service.intake import Busy, Conflict
-from allkin.service.routes import change_routes, query_routes
+from allkin.service.intake import Busy, Conflict, NameTaken
+from allkin.service.paging import BadParameter
+from allkin.service.uploads import Unnamed
 from allkin.store.layout import NotFound
 
 _STATUSES = (
@@ -35,19 +36,28 @@ _STATUSES = (
     (Conflict, 409),
     (TooLarge, 413),
     (InputError, 422),
+    (BadParameter, 422),
     (Busy, 429),
     (DiskFull, 507),
     (ClientDisconnect, 400),
 )
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
+_MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
+_POLICY = (
+    "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
 
 
 def application(service: Service) -> ASGIApp:
     # FastAPI's own documentation pages load scripts from other hosts.
     app = FastAPI(title="allkin", version=version("allkin"), docs_url=None, redoc_url=None)
-    for routes in (query_routes, change_routes):
+    app.state.service = service
+    app.state.uploads = asyncio.Semaphore(limits.MOST_UPLOADS)
+    app.state.searches = asyncio.Semaphore(limits.MOST_SEARCHES)
+    for routes in (query_routes, group_routes, search_routes, change_routes):
         app.include_router(
-            routes(service), prefix="/api", responses={"4XX": {"model": shapes.Refusal}}
+            routes.router, prefix="/api", responses={"4XX": {"model": shapes.Refusal}}
         )
     for kind in (AllkinError, OSError, sqlite3.Error, ClientDisconnect, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
@@ -69,10 +79,6 @@ def application(service: Service) -> ASGIApp:
     def metrics() -> Response:
         """For Prometheus."""
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
-
-    @app.get("/", include_in_schema=False)
-    def page() -> Response:
-        return _page(200)
 
     description = app.openapi()
     description["security"] = [{"token": []}]
@@ -106,35 +112,36 @@ class _Gate:
             await send(message)
 
         scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
+        known = scheme.lower() == "bearer" and hmac.compare_digest(token.encode(), self._token)
         answer: ASGIApp
-        if scope["path"] == "/health" or (
-            scheme.lower() == "bearer" and hmac.compare_digest(token.encode(), self._token)
-        ):
+        if scope["path"] == "/":  # the page's files hold no data, and it asks for the token
+            answer = _page_file("/page/index.html", 200 if known else 401)
+        elif scope["path"] in _PAGE_FILES:
+            answer = _page_file(scope["path"])
+        elif known or scope["path"] == "/health":
             answer = self._app
-        elif scope["path"] == "/":
-            answer = _page(401)  # it holds no data, and asks for the token
         else:
             detail = "Send the token from DIR/service/token as `Authorization: Bearer TOKEN`."
             answer = JSONResponse({"detail": detail}, 401, _CHALLENGE)
         await answer(scope, receive, send_with_headers)
 
 
-def _page(status: int) -> Response:
-    html, style, script = (
-        (files(__package__) / "page" / f"page.{suffix}").read_text("utf-8")
-        for suffix in ("html", "css", "js")
-    )
-    html = html.replace("<style>", f"<style>{style}").replace("<script>", f"<script>{script}")
-    style, script = (
-        base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
-        for text in (style, script)
-    )
-    policy = (
-        f"default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}'; "
-        "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
-        "frame-ancestors 'none'"
-    )
-    return HTMLResponse(html, status, {"Content-Security-Policy": policy, **_CHALLENGE})
+def _page_files(folder: Traversable, prefix: str = "/page/") -> dict[str, Traversable]:
+    """By their paths on the server."""
+    found: dict[str, Traversable] = {}
+    for entry in folder.iterdir():
+        path = prefix + entry.name
+        found |= _page_files(entry, f"{path}/") if entry.is_dir() else {path: entry}
+    return found
+
+
+_PAGE_FILES = _page_files(files(__package__) / "page")
+
+
+def _page_file(path: str, status: int = 200) -> Response:
+    headers = {"Content-Security-Policy": _POLICY, **(_CHALLENGE if status == 401 else {})}
+    media_type = _MEDIA_TYPES[path.rpartition(".")[2]]
+    return Response(_PAGE_FILES[path].read_bytes(), status, headers, media_type)
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
@@ -148,7 +155,12 @@ async def _refuse(request: Request, error: Exception) -> Response:
     elif isinstance(error, OSError) and error.errno in NO_ROOM:
         status, detail = 507, f"The service cannot store this: {error.strerror}."
     headers = {"Retry-After": "5"} if status == 429 else None
-    return JSONResponse({"detail": detail, "faults": faults}, status, headers)
+    body: dict[str, object] = {"detail": detail, "faults": faults}
+    if isinstance(error, NameTaken):
+        body |= {"kind": "conflict", "genomes": error.genomes, "renamable": error.renamable}
+    elif isinstance(error, Unnamed):
+        body["kind"] = "unnamed"
+    return JSONResponse(body, status, headers)
 
 
 class _Gauges(Collector):
@@ -156,12 +168,12 @@ class _Gauges(Collector):
         self._service = service
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        status, release = self._service.status(), self._service.newest
+        status, release = self._service.status(), self._service.newest.release
         for name, text, value in (
             ("release", "Number of the newest release.", release.number),
             ("genomes", "Genomes in it.", len(release.genomes)),
             ("proteins", "Proteins in it.", sum(g.protein_count for g in release.genomes)),
-            ("stored_pairs", "Pairs between sequences on disk.", release.tables.rows["pairs"]),
+            ("stored_pairs", "Pairs between sequences on disk.", release.pair_count),
             ("workers", "Connected workers.", len(status["workers"])),
             ("problems", "Things that are failing and being retried.", len(status["problems"])),
             ("cells_per_second", "Rate of the current stage.", status["rate"] or 0),

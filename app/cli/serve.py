@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from allkin.cli.input_options import max_length_option
+from allkin.cli.input_options import reading_options
 from allkin.cli.options import Size, memory_option, project_argument
+from allkin.cli.orthologs import tree_options
 from allkin.cli.settings_options import settings_options
 from allkin.cli.worker_options import with_worker_options
 from allkin.launch.options import WorkerOptions
@@ -21,7 +22,7 @@ from allkin.service.limits import PORT, Limits
     "--inbox",
     metavar="FOLDER",
     type=click.Path(path_type=Path, file_okay=False),
-    help="Add the proteomes that appear here.  [default: DIR/inbox]",
+    help="Add the genomes that appear here.  [default: DIR/inbox]",
 )
 @click.option(
     "--settle",
@@ -34,7 +35,7 @@ from allkin.service.limits import PORT, Limits
     "--max-upload",
     type=Size(),
     default=f"{Limits.max_upload >> 20}M",
-    help="The largest proteome, before and after decompression.",
+    help="The largest file or archive, before and after decompression.",
 )
 @click.option(
     "--max-queue",
@@ -43,15 +44,15 @@ from allkin.service.limits import PORT, Limits
     default=Limits.max_queue,
     help="The most jobs that may wait.",
 )
-@max_length_option
+@reading_options
+@tree_options
 @with_worker_options
 @memory_option
 @settings_options
 def serve(folder: Path, worker_options: WorkerOptions, **options: Any) -> None:
     """Receive genomes and answer queries over HTTP.
 
-    The project in DIR is created if need be. Every request but /health needs the token in
-    DIR/service/token.
+    The project in DIR is created if need be. Requests need the token in DIR/service/token.
     """
     from allkin.service import server
 

@@ -45,11 +45,12 @@ class Client(httpx.Client):
 
 
 @contextmanager
-def serving(folder: Path, *options: str) -> Iterator[Client]:
+def serving(folder: Path, *options: str, **how: Any) -> Iterator[Client]:
+    """`how` goes to Popen."""
     url = folder / "service" / "url"
     url.unlink(missing_ok=True)
     command = [sys.executable, "-m", "allkin", "serve", str(folder), "--port", "0", *options]
-    with subprocess.Popen(command) as process:
+    with subprocess.Popen(command, **how) as process:
         try:
             until(lambda: url.exists() or process.poll() is not None)
             with Client(folder, process) as client:

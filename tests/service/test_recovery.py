@@ -2,15 +2,17 @@
 
 import os
 import signal
+import sqlite3
+from gzip import compress
 
-from genome_samples import fasta, proteins, table
+from genome_samples import command, fasta, proteins, table
 from harness.service import serving
 from harness.trial import until
 
 import allkin
+from allkin.formats.fasta import parse_genome
 from allkin.launch.options import WorkerOptions
-from allkin.service import core
-from allkin.service.intake import Intake
+from allkin.service import core, queue_runner
 from allkin.service.limits import Limits
 
 
@@ -30,12 +32,19 @@ def test_queue_survives_kills(tmp_path):
         token = service.token
     until(lambda: allkin.status(tmp_path)["state"] == "interrupted")
 
-    with serving(tmp_path) as service:
+    with serving(tmp_path, "--threads", "1") as service:
         assert service.token == token
         service.settle()
         assert service.genome_names() == ["a", "b", "c"]
 
-        os.kill(service.writer(), signal.SIGKILL)
+        # Frozen, the service cannot replace its writer, just as while the disk is full.
+        writer = service.writer()
+        service.process.send_signal(signal.SIGSTOP)
+        os.kill(writer, signal.SIGKILL)
+        removal = command("remove", tmp_path, "a")
+        service.process.send_signal(signal.SIGCONT)
+        assert removal.returncode == 1
+        assert "is in use by its service" in removal.stderr
         service.upload("d", fasta(proteins(4)))
         service.settle()
         assert [job["state"] for job in service.ask("jobs")["items"]] == ["done"] * 4
@@ -45,21 +54,59 @@ def test_queue_survives_kills(tmp_path):
     assert allkin.status(tmp_path)["state"] == "finished"
 
 
-def test_a_job_that_keeps_failing_holds_up_no_other(tmp_path, monkeypatch):
-    monkeypatch.setattr(core, "ATTEMPTS", 1)
+# As allkin 0.1.0 wrote it.
+FIRST_LAYOUT = """
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT, genome TEXT, source TEXT, checksum TEXT,
+    state TEXT, received TEXT, finished TEXT, release INTEGER, error TEXT
+);
+CREATE INDEX jobs_by_state ON jobs (state);
+CREATE TABLE inbox (file BLOB PRIMARY KEY, size INTEGER, modified INTEGER, digest TEXT);
+"""
+
+
+def write_first_layout(folder):
+    """`gone` came by the inbox and was removed. a, b and c are pending."""
+    for part in ("service/queue", "inbox"):
+        (folder / part).mkdir(parents=True)
+    database = sqlite3.connect(folder / "service" / "jobs.sqlite", isolation_level=None)
+    database.executescript(FIRST_LAYOUT)
+    states = {"gone": "done", "a": "running", "b": "queued", "c": "queued"}
+    insert = "INSERT INTO jobs VALUES (NULL, 'add', ?, ?, ?, ?, '2020', NULL, NULL, NULL)"
+    for seed, (name, state) in enumerate(states.items()):
+        text = fasta(proteins(seed))
+        checksum = parse_genome(text, name, name).checksum
+        database.execute(insert, (name, f"{name}.faa", checksum, state))
+        (folder / "service" / "queue" / f"genome-{checksum}").write_bytes(compress(text.encode()))
+    (folder / "inbox" / "gone.faa").write_text(fasta(proteins(0)))
+    database.execute("INSERT INTO inbox VALUES (?, 1, 1, 'digest')", [b"gone.faa"])
+    database.close()
+
+
+def test_an_old_queue_is_worked_off_past_a_job_that_keeps_failing(tmp_path, monkeypatch):
+    monkeypatch.setattr(queue_runner, "ATTEMPTS", 1)
     monkeypatch.setattr(core, "LONGEST_PAUSE", 0.01)
-    file_of = Intake.file_of
-    lost = tmp_path / "lost"
-    monkeypatch.setattr(
-        Intake, "file_of", lambda d, job: lost if job.genome == "b" else file_of(d, job)
-    )
-    with core.Service.start(tmp_path, None, Limits(), WorkerOptions(), 1 << 30, {}) as service:
-        for seed, name in enumerate("abc"):
-            with service.intake.arrival() as path:
-                path.write_text(fasta(proteins(seed)))
-                service.intake.accept(path, name, f"{name}.faa", replace=False)
-        until(lambda: not service.job_queue.pending())
-        assert [genome.name for genome in service.newest.genomes] == ["a", "c"]
-        [failed] = service.job_queue.in_state("failed")
-        assert failed.error.startswith("b.faa: cannot be opened")
+    write_first_layout(folder := tmp_path / "project")
+    checksum = parse_genome(fasta(proteins(2)), "b", "b").checksum
+    file = folder / "service" / "queue" / f"genome-{checksum}"
+    content = file.read_bytes()
+    file.write_text(fasta(proteins(9)))
+    with core.Service.start(
+        folder,
+        inbox=None,
+        limits=Limits(settle=0.01),
+        reading={},
+        worker_options=WorkerOptions(threads=1),
+        memory=1 << 30,
+        settings={},
+        tree_settings={},
+    ) as service:
+        until(lambda: not service.queue.pending())
+        assert [*service.newest.release.genomes_by_name] == ["a", "c"]
+        failed = service.queue.job(3)
+        assert failed.error.startswith("b.faa: its copy in the queue is damaged")
+        file.write_bytes(content)
+        service.intake.retry(failed.id)
+        until(lambda: not service.queue.pending())
+        assert [*service.newest.release.genomes_by_name] == ["a", "b", "c"]
         assert service.healthy

@@ -1,7 +1,14 @@
 """The HTTP interface and the inbox of one running service. Each test has genomes of its own."""
 
 import gzip
+import io
+import os
+import resource
+import signal
+import socket
 import stat
+import zipfile
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -10,10 +17,18 @@ from harness.service import serving
 from harness.trial import until
 
 
+def few_descriptors():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+
+
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
     folder = tmp_path_factory.mktemp("service") / "project"
-    with serving(folder, "--settle", "0.1", "--max-upload", "200K") as client:
+    options = ("--settle", "0.1", "--max-upload", "200K", "--threads", "1")
+    with (
+        (folder.parent / "log").open("w") as log,
+        serving(folder, *options, stderr=log, preexec_fn=few_descriptors) as client,
+    ):
         assert client.ask("genomes") == {"release": 0, "total": 0, "offset": 0, "items": []}
         for seed, name in enumerate("abc"):
             assert client.upload(f"{name}.faa", fasta(proteins(seed))).status_code == 202
@@ -52,7 +67,42 @@ def test_pasted_sequence_finds_what_the_stored_one_does(service):
     pasted = f">mine\r\n{proteins(1)['p4'].lower()}*\r\n"
     itself, *others = service.post("/api/search", content=pasted).json()["items"]
     assert (itself["genome2"], itself["identity"]) == ("b", 1)
-    assert others == service.ask("homologs", genome="b", protein="p4")["items"]
+    stored = service.ask("homologs", genome="b", protein="p4")["items"]
+    assert others == [hit | {"query": "mine"} for hit in stored]
+
+
+def test_many_sequences_are_placed_and_paged(service):
+    text = fasta(proteins(9, [1, 99, 2, 4]))
+    whole = service.post("/api/search", content=text).json()
+    assert [hit["query"] for hit in whole["items"]] == ["p1"] * 3 + ["p2"] * 3 + ["p4"] * 3
+    first, unknown, *_ = whole["queries"]
+    assert first["orthogroup"] == service.ask("protein", genome="a", protein="p1")["orthogroup"]
+    assert (unknown["homologs"], bool(unknown["note"])) == (0, True)
+    path = f"searches/{service.post('/api/searches', content=text).json()['id']}"
+    assert service.ask(path)["items"] == whole["queries"]
+    for offset in range(11):
+        page = service.ask(f"{path}/homologs", offset=offset, limit=4)
+        assert (page["total"], page["items"]) == (9, whole["items"][offset : offset + 4])
+    assert service.ask(f"{path}/homologs", query=3)["items"] == whole["items"][3:6]
+    assert service.ask(f"{path}/homologs", filter="p4")["items"] == whole["items"][6:]
+
+
+def test_orthologs_and_trees_are_those_of_the_tables(service):
+    service.get("/api/downloads/orthologs.tsv.gz").raise_for_status()
+    rows = [row for row in table(service.folder, "orthologs.tsv.gz") if row[:2] == ("a", "p1")]
+    answer = service.ask("orthologs", genome="a", protein="p1")
+    assert [(p["genome"], p["protein"], p["relation"]) for p in answer["items"]] == [
+        row[2:5] for row in rows
+    ]
+    assert len(rows) == answer["genomes"] == 2
+    assert service.ask("orthologs", genome="a", protein="p1", other="c")["total"] == 1
+    name = answer["items"][0]["orthogroup"]
+    assert service.ask("find", text=name.lower())["group"] == name
+    nodes = service.ask(f"orthogroups/{name}/tree")["nodes"]
+    leaves = sorted((node["protein"] for node in nodes if node["tip"]), key=lambda p: p["genome"])
+    assert leaves == service.ask(f"orthogroups/{name}")["items"]
+    newick = service.get("/api/downloads/species_tree.nwk").text
+    assert service.ask("species-tree", newick=True)["newick"] == newick.strip()
 
 
 @pytest.mark.parametrize(
@@ -76,7 +126,16 @@ def test_pasted_sequence_finds_what_the_stored_one_does(service):
         ("PUT /api/genomes/x", [b"M" * 100_000] * 3, 413, "limit of 204,800 bytes"),
         ("PUT /api/genomes/x", gzip.compress(bytes(10**7)), 413, "after decompression"),
         ("PUT /api/genomes/a", ">p\nMK\n", 409, "has a genome a with other content"),
-        ("POST /api/search", ">p\nMK\n>q\nMK", 422, "one sequence at a time"),
+        ("PUT /api/genomes/protein.faa?name=", ">p\nMK\n", 422, "this name is not a genome's"),
+        ("PUT /api/genomes/x?name=..", ">p\nMK\n", 422, "starts with a dot"),
+        ("POST /api/jobs/1/retry", "", 409, "Job 1 has not failed"),
+        ("GET /api/proteins?sort=colour", "", 422, "can be sorted by genome, protein"),
+        ("GET /api/jobs?sort=id;", "", 422, "can be sorted by id, kind"),
+        ("GET /api/orthogroups/OG9999999", "", 404, "no orthogroup named"),
+        ("GET /api/species-tree?node=99", "", 404, "no node 99"),
+        ("GET /api/searches/..", "", 404, "Not Found"),
+        ("GET /api/searches/0123456789abcdef01234567", "", 404, "no longer has this search"),
+        ("POST /api/search", ">p\nMK\n>p\nMK", 422, "the same id is on line 1"),
         ("POST /api/search", "", 422, "no record has any residues"),
         ("POST /api/search", "MK" * 20_001, 413, "limit is 40,000 residues"),
     ],
@@ -87,7 +146,7 @@ def test_refusals(service, request_line, body, status, message):
     answer = service.request(*request_line.split(), content=body)
     assert (answer.status_code, service.ask("jobs")["total"]) == (status, jobs)
     assert message in answer.json()["detail"]
-    assert not list((service.folder / "service" / "queue").glob("arriving-*"))
+    assert not list((service.folder / "service" / "queue").iterdir())
 
 
 def test_only_health_answers_without_the_token(service):
@@ -100,7 +159,7 @@ def test_only_health_answers_without_the_token(service):
     with httpx.Client(base_url=service.base_url, trust_env=False) as stranger:
         for verb, path in [*endpoints, ("get", "/"), ("get", "/openapi.json"), ("get", "/health/")]:
             for given in (b"", b"Bearer", b"Bearer \xe9", f"Bearer {service.token[:-1]}".encode()):
-                url = path.format(name="a", number=1, file="families.tsv")
+                url = path.format(name="a", number=1, id="0", file="families.tsv")
                 answer = stranger.request(verb, url, headers={b"Authorization": given})
                 assert answer.status_code == 401
         assert stranger.get("/health").json() == {"status": "ok"}
@@ -126,26 +185,55 @@ def test_repeat_replace_and_remove(service):
     assert not list((service.folder / "service" / "queue").iterdir())
 
 
-def test_inbox_waits_for_a_copy_and_mends_one_that_stalled(service):
-    inbox, text = service.folder / "inbox", fasta(proteins(7, range(30, 36)))
-    half = text.index(">p33")
-    (inbox / "notes.txt").write_text("not a proteome")
-    with (inbox / "open.faa").open("w") as copy:
-        copy.write(text[:half])
-        copy.flush()
-        (inbox / "bad.faa").write_text(">p\nM1\n")
-        (inbox / "GCF_1").mkdir()
-        (inbox / "GCF_1" / "protein.faa").write_text(fasta(proteins(8, [40])))
-        (inbox / "stalled.faa").write_text(text[:half])
-        until(lambda: {"stalled", "GCF_1"} <= {*service.genome_names()})
-        assert "open" not in {job["genome"] for job in service.ask("jobs")["items"]}
-        copy.write(text[half:])
-    (inbox / "stalled.faa").write_text(text)
-    until(lambda: service.ask("genomes/stalled")["proteins"] == 6)
-    until(lambda: "open" in service.genome_names())
-    assert service.ask("genomes/open")["proteins"] == 6
-    [refused] = service.ask("jobs", state="failed")["items"]
-    assert refused["error"].startswith("bad.faa, line 2, protein p: '1' in the sequence")
+def test_genomes_that_differ_only_in_descriptions_keep_their_own(service):
+    def described(words):
+        return fasta({f"{name} {words}": letters for name, letters in proteins(7, [30]).items()})
+
+    def description(genome):
+        return service.ask("protein", genome=genome, protein="p30")["description"]
+
+    os.kill(writer := service.writer(), signal.SIGSTOP)
+    try:
+        for name in ("e", "f"):
+            assert service.upload(name, described(f"of {name}")).status_code == 202
+        assert service.upload("e", described("anew")).status_code == 200
+    finally:
+        os.kill(writer, signal.SIGCONT)
+    service.settle()
+    assert [description("e"), description("f")] == ["of e", "of f"]
+    assert service.upload("e", described("anew"), replace=True).status_code == 202
+    assert service.upload("e", described("anew"), replace=True).status_code == 200
+    service.settle()
+    assert description("e") == "anew"
+
+
+def test_an_archive_and_the_inbox_give_genomes_by_the_one_reader(service):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for k in (1, 2):
+            path = f"ncbi_dataset/data/GCF_00000000{k}.1/protein.faa"
+            archive.writestr(path, fasta(proteins(k, [40])))
+    answer = service.upload("ncbi_dataset.zip", packed.getvalue()).json()
+    assert [each["genome"] for each in answer["genomes"]] == ["GCF_000000001.1", "GCF_000000002.1"]
+    refusal = service.put("/api/genomes/x.zip?name=x", content=packed.getvalue())
+    assert "holds 2 genomes, which cannot all be named x" in refusal.json()["detail"]
+
+    (service.folder / "inbox" / "gene.gff").write_text(
+        "##gff-version 3\nc\t.\tCDS\t1\t15\t.\t+\t0\tID=g1;product=tiny\n"
+        "##FASTA\n>c\nATGAAAGTTTGGTAA\n"
+    )
+    until(lambda: {"gene", "GCF_000000002.1"} <= {*service.genome_names()})
+    assert service.ask("protein", genome="gene", protein="g1")["sequence"] == "MKVW"
+
+
+def test_silent_connections_time_out_and_keep_nobody_out(service):
+    address = service.base_url.host, service.base_url.port
+    with ExitStack() as stack:
+        silent = [stack.enter_context(socket.create_connection(address, 60)) for _ in range(260)]
+        silent[-1].sendall(b"GET /health HTTP/1.1\r\n")  # and never the rest
+        assert httpx.get(service.base_url.join("/health"), timeout=5, trust_env=False).is_success
+        assert service.upload("a", fasta(proteins(0))).status_code == 200  # it can open files
+        assert [connection.recv(1) for connection in silent] == [b""] * 260
+    assert (service.folder.parent / "log").stat().st_size < 100_000
 
 
 def test_metrics(service):
