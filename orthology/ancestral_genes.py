@@ -37,6 +37,9 @@ class Rule(NamedTuple):
     lineage: float = 1.0
     cap: float = -100.0
     free: float = 1.0
+    most: float = 1.0
+    size: float = 0.0
+    power: float = 1.0
     stray: float = 0.5
     jump: float = 0.0
     alpha: float = 0.0
@@ -126,13 +129,16 @@ def _evidence_of_genomes(stack: GroupStack, clades: Clades, level: int, top: int
     if age < other_age:
         one, other = other, one
     beside = _lies_beside(clades, level, one, other)
-    jump = 0.0
-    if other.level != level:
-        depth = (
-            rule.alpha * clades.depth[other.level]
-            + (1 - rule.alpha) * clades.depth[clades.parent[other.level]]
-        )
+    jump, young = 0.0, other.level
+    if young == level and 2 * count_shared(genomes[top - 1], genomes[top]) >= rule.most * min(one.proteins, other.proteins, count_shared(genomes[top], genomes[top]), count_shared(genomes[top - 1], genomes[top - 1])):
+        young = -1
+        for node in range(level, clades.stop[level]):
+            if holds(genomes[top - 1], node) and holds(genomes[top], node):
+                young = node if young < 0 else common_ancestor(clades.parent, young, node)
+    if young != level:
+        depth = rule.alpha * clades.depth[young] + (1 - rule.alpha) * clades.depth[clades.parent[young]]
         jump = rule.jump * (depth - clades.depth[level]) / (clades.span[level] + rule.noise)
+        jump += rule.size * math.log(count_shared(genomes[top - 1], genomes[top]))
     return max(saved, rule.beside + rule.jumpall * jump if beside else rule.outside + jump)
 
 
@@ -174,7 +180,7 @@ def _join(
     one.observed += other.observed
     one.expected += other.expected
     if not overlap:
-        pairs, genome_depths = one.proteins * other.proteins, one.genome_depth + other.genome_depth
+        pairs, genome_depths = (one.proteins * other.proteins) ** stack.rule.power, one.genome_depth + other.genome_depth
         one.observed += pairs * distance
         one.expected += pairs * (genome_depths - 2 * clades.depth[one.level])
     one.proteins += other.proteins
