@@ -24,30 +24,21 @@ from allkin.orthology.clades import (
 )
 
 
-class Rule(NamedTuple):
-    gain: float = 2.0
-    weight: float = 4.0
-    outside: float = -0.8
-    beside: float = -3.0
-    margin: float = -1.0
-    deep: float = 0.5
-    noise: float = 0.05
-    prior: float = 0.3
-    threshold: float = 0.0
-    lineage: float = 1.0
-    cap: float = -100.0
-    free: float = 1.0
-    most: float = 1.0
-    size: float = 0.0
-    power: float = 1.0
-    stray: float = 0.5
-    jump: float = 0.0
-    alpha: float = 0.0
-    jumpall: float = 0.0
-    sameside: float = -100.0
+# Evidence for two genes is counted in gains: duplications or transfers. It is the sum of what the
+# distances say and what the genomes say, and two genes it is if the sum is positive.
+LOSSES_PER_GAIN = 2.0
+AGE_WEIGHT = 3.0  # of the log ratio of the groups' distance to that of orthologs at this level
+NOISE = 0.1  # added to both distances, whose ratio means little when they are short
+USUAL_RATE_WEIGHT = 0.1  # a group with few orthologs is taken to evolve at the mean rate
+NESTED_EVIDENCE = 2.0  # if an older duplication lies between the groups
 
+# A group that lies outside an ancestral gene, and has some of its genomes, is either an older copy
+# or a younger one that the tree misplaces. The least evidence in that case is made up of these.
+OUTSIDE_EVIDENCE = -1.5
+STEM_WEIGHT = 4.0  # of the way that it would be misplaced by, as a share of the level's width
+SHARED_WEIGHT = 0.6  # of the log of the genomes in common
+BESIDE_EVIDENCE = -3.0  # in their place, if moving the gene tree's root would mend it
 
-RULE = Rule()
 _NEVER = 1e9
 _ONE, _OTHER, _EITHER, _BOTH = range(4)
 _ABSENT, _PRESENT = range(2)
@@ -62,8 +53,8 @@ GROUP = np.dtype(
         ("proteins", "<f8"),
         ("depth", "<f8"),  # its proteins' mean depth in the gene tree
         ("genome_depth", "<f8"),  # and their genomes' in the species tree
-        ("observed", "<f8"),  # the sum of the distances between its orthologs
-        ("expected", "<f8"),  # and between their genomes
+        ("observed", "<f8"),  # the sum of the distances across its speciations
+        ("expected", "<f8"),  # and across the same ones in the species tree
         ("divided", "<i8"),  # whether other groups lie under the same node
     ]
 )
@@ -73,13 +64,10 @@ class GroupStack(NamedTuple):
     groups: NDArray[np.void]  # GROUP
     genomes: NDArray[np.uint64]  # of each group
     costs: NDArray[np.float64]  # [species node, pattern, absent or present]
-    rule: Rule
 
 
 @helper
-def _parsimony(
-    rule: Any, costs: Any, clades: Clades, level: int, one: GenomeSet, other: GenomeSet
-) -> None:
+def _parsimony(costs: Any, clades: Clades, level: int, one: GenomeSet, other: GenomeSet) -> None:
     """The least cost in gains and losses of four patterns of genomes, from either first state."""
     for node in range(level, clades.stop[level]):
         for pattern in range(4):
@@ -93,7 +81,7 @@ def _parsimony(
         above = clades.parent[node]
         for pattern in range(4):
             absent, present = costs[node, pattern, _ABSENT], costs[node, pattern, _PRESENT]
-            costs[above, pattern, _ABSENT] += min(absent, present + rule.gain)
+            costs[above, pattern, _ABSENT] += min(absent, present + LOSSES_PER_GAIN)
             costs[above, pattern, _PRESENT] += min(absent + 1, present)
 
 
@@ -106,54 +94,39 @@ def _lies_beside(clades: Clades, level: int, group: Any, younger: Any) -> bool:
 
 
 @helper
-def _evidence_of_genomes(stack: GroupStack, clades: Clades, level: int, top: int) -> float:
-    """How many gains two ancestral genes save over one."""
-    rule = stack.rule
-    genomes, one, other = stack.genomes, stack.groups[top - 1], stack.groups[top]
-    _parsimony(rule, stack.costs, clades, level, genomes[top - 1], genomes[top])
+def _evidence_of_genomes(
+    stack: GroupStack, clades: Clades, level: int, top: int, shared: int
+) -> float:
+    """Mostly, how many gains two ancestral genes save over one."""
+    _parsimony(stack.costs, clades, level, stack.genomes[top - 1], stack.genomes[top])
     costs = stack.costs[level]
     as_one = costs[_EITHER, _PRESENT] + costs[_BOTH, _ABSENT]
-    as_two = rule.gain + costs[_ONE, _PRESENT] + costs[_OTHER, _PRESENT]
-    saved = (as_one - as_two) / rule.gain
-    age, other_age = (
-        costs[_ONE, _ABSENT] - costs[_ONE, _PRESENT],
-        costs[_OTHER, _ABSENT] - costs[_OTHER, _PRESENT],
-    )
-    if costs[_BOTH, _ABSENT] == 0 or max(age, other_age) < rule.gain + rule.margin:
-        if (
-            costs[_BOTH, _ABSENT] > 0
-            and common_ancestor(clades.parent, one.level, other.level) != level
-        ):
-            return max(saved, rule.sameside)
-        return max(saved, rule.cap)
-    if age < other_age:
-        one, other = other, one
-    beside = _lies_beside(clades, level, one, other)
-    jump, young = 0.0, other.level
-    if young == level and 2 * count_shared(genomes[top - 1], genomes[top]) >= rule.most * min(one.proteins, other.proteins, count_shared(genomes[top], genomes[top]), count_shared(genomes[top - 1], genomes[top - 1])):
-        young = -1
-        for node in range(level, clades.stop[level]):
-            if holds(genomes[top - 1], node) and holds(genomes[top], node):
-                young = node if young < 0 else common_ancestor(clades.parent, young, node)
-    if young != level:
-        depth = rule.alpha * clades.depth[young] + (1 - rule.alpha) * clades.depth[clades.parent[young]]
-        jump = rule.jump * (depth - clades.depth[level]) / (clades.span[level] + rule.noise)
-        jump += rule.size * math.log(count_shared(genomes[top - 1], genomes[top]))
-    return max(saved, rule.beside + rule.jumpall * jump if beside else rule.outside + jump)
+    as_two = LOSSES_PER_GAIN + costs[_ONE, _PRESENT] + costs[_OTHER, _PRESENT]
+    saved = (as_one - as_two) / LOSSES_PER_GAIN
+
+    older, younger = stack.groups[top - 1], stack.groups[top]
+    presence = costs[_ONE, _ABSENT] - costs[_ONE, _PRESENT]
+    other_presence = costs[_OTHER, _ABSENT] - costs[_OTHER, _PRESENT]
+    if presence < other_presence:
+        older, younger, presence = younger, older, other_presence
+    if not shared or presence <= 0:
+        return saved
+    if _lies_beside(clades, level, older, younger):
+        return max(saved, BESIDE_EVIDENCE)
+    least = OUTSIDE_EVIDENCE
+    if younger.level != level:
+        stem = (clades.depth[younger.level] - clades.depth[level]) / (clades.width[level] + NOISE)
+        least += STEM_WEIGHT * stem + SHARED_WEIGHT * math.log(shared)
+    return max(saved, least)
 
 
 @helper
-def _were_two(stack: GroupStack, clades: Clades, level: int, top: int, distance: float) -> bool:
-    rule = stack.rule
-    one, other = stack.groups[top - 1], stack.groups[top]
+def _evidence_of_age(clades: Clades, level: int, one: Any, other: Any, distance: float) -> float:
+    """Whether the groups are further apart than they would be, had they parted at this level."""
     apart = one.genome_depth + other.genome_depth - 2 * clades.depth[level]
-    apart = rule.lineage * apart + (1 - rule.lineage) * clades.span[level]
-    prior = rule.prior * apart + 1e-9
-    rate = (one.observed + other.observed + prior) / (one.expected + other.expected + prior)
-    evidence = rule.weight * math.log((distance + rule.noise) / (rate * apart + rule.noise))
-    overlap = count_shared(stack.genomes[top - 1], stack.genomes[top]) > 0
-    evidence += (rule.deep if overlap else rule.stray) * (one.divided | other.divided)
-    return evidence + _evidence_of_genomes(stack, clades, level, top) > rule.threshold
+    usual = USUAL_RATE_WEIGHT * apart + 1e-9
+    rate = (one.observed + other.observed + usual) / (one.expected + other.expected + usual)
+    return AGE_WEIGHT * math.log((distance + NOISE) / (rate * apart + NOISE))
 
 
 @helper
@@ -162,11 +135,13 @@ def _join(
 ) -> None:
     """Reduce the two groups on top of the stack to their union, or else to the nearer one."""
     one, other, genomes = stack.groups[top - 1], stack.groups[top], stack.genomes
-    distance = one.depth + other.depth - 2 * depth
-    overlap = count_shared(genomes[top - 1], genomes[top]) > 0
-    if (overlap or one.divided or other.divided or not stack.rule.free) and _were_two(
-        stack, clades, level, top, distance
-    ):
+    distance, evidence = one.depth + other.depth - 2 * depth, 0.0
+    shared, divided = count_shared(genomes[top - 1], genomes[top]), one.divided | other.divided
+    if shared or divided:
+        evidence = _evidence_of_age(clades, level, one, other, distance)
+        evidence += _evidence_of_genomes(stack, clades, level, top, shared)
+        evidence += NESTED_EVIDENCE if shared and divided else 0.0
+    if evidence > 0:
         if other.depth < one.depth:
             other.gap = one.gap
             stack.groups[top - 1] = other
@@ -179,15 +154,14 @@ def _join(
     one.level = common_ancestor(clades.parent, one.level, other.level)
     one.observed += other.observed
     one.expected += other.expected
-    if not overlap:
-        pairs, genome_depths = (one.proteins * other.proteins) ** stack.rule.power, one.genome_depth + other.genome_depth
-        one.observed += pairs * distance
-        one.expected += pairs * (genome_depths - 2 * clades.depth[one.level])
+    if not shared:
+        one.observed += distance
+        one.expected += one.genome_depth + other.genome_depth - 2 * clades.depth[one.level]
     one.proteins += other.proteins
     share = other.proteins / one.proteins
     one.depth += share * (other.depth - one.depth)
     one.genome_depth += share * (other.genome_depth - one.genome_depth)
-    one.divided |= other.divided
+    one.divided = divided
     unite(genomes[top - 1], genomes[top - 1], genomes[top])
 
 

@@ -22,19 +22,15 @@ class Clades(NamedTuple):
     parent: NDArray[np.int64]
     stop: NDArray[np.int64]
     depth: NDArray[np.float64]
-    span: NDArray[np.float64]
+    width: NDArray[np.float64]  # the usual distance between two genomes that parted at the node
 
     @classmethod
     def of(cls, parent: trees.Nodes, length: NDArray) -> Clades:
-        stop = np.arange(len(parent)) + trees.subtree_sizes(parent)
-        depth = trees.depths(parent, length)
-        span = np.zeros(len(parent))
-        height = np.zeros(len(parent))
-        forks = np.bincount(parent[1:], minlength=len(parent))
+        width, forks = np.zeros(len(parent)), np.bincount(parent[1:], minlength=len(parent))
         for node in range(len(parent) - 1, 0, -1):
-            height[parent[node]] += (height[node] + length[node]) / forks[parent[node]]
-        span = 2 * height
-        return cls(parent.astype(np.int64), stop, depth, span)
+            width[parent[node]] += (width[node] + 2 * length[node]) / forks[parent[node]]
+        stop = np.arange(len(parent)) + trees.subtree_sizes(parent)
+        return cls(parent.astype(np.int64), stop, trees.depths(parent, length), width)
 
 
 @helper

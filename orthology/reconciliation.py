@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.core.jit import helper, kernel
-from allkin.orthology import ancestral_genes
 from allkin.orthology.ancestral_genes import GROUP, GroupStack, find_ancestral_genes
 from allkin.orthology.clades import Clades, common_ancestor
 from allkin.orthology.gene_tree import DUPLICATION, GENE_NODE, LEAF, SPECIATION
@@ -32,9 +31,7 @@ def reconciled_trees(unrooted: UnrootedTrees, clades: Clades) -> NDArray[np.void
     trees = rooted_trees(unrooted, clades)
     most, levels = np.diff(trees.starts).max(initial=0) + 1, len(clades.parent)
     genomes = np.empty((most, levels // 64 + 1), np.uint64)
-    stack = GroupStack(
-        np.empty(most, GROUP), genomes, np.empty((levels, 4, 2)), ancestral_genes.RULE
-    )
+    stack = GroupStack(np.empty(most, GROUP), genomes, np.empty((levels, 4, 2)))
     nodes = np.zeros(2 * len(trees.proteins), GENE_NODE)
     return nodes[: _reconcile(trees, clades, stack, np.empty(most, _RANGE), nodes)]
 
