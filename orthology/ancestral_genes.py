@@ -23,7 +23,6 @@ from allkin.orthology.clades import (
     unite,
 )
 
-
 # Evidence for two genes is counted in gains: duplications or transfers. It is the sum of what the
 # distances say and what the genomes say, and two genes it is if the sum is positive.
 LOSSES_PER_GAIN = 2.0
