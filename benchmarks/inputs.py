@@ -76,11 +76,11 @@ def against_gffread(gff: Path, scratch: Path) -> bool:
     assert source.nucleotides
     (scratch / "genome.fa").write_text(read_text(source.nucleotides.path))
     (scratch / "genome.fa.fai").unlink(missing_ok=True)
-    # Version 0.12.7 aborts on RefSeq's whole files, so it gets the CDS lines alone.
+    # Version 0.12.7 aborts on RefSeq's whole files, and joins the CDS of a prokaryotic gene.
     rows = (
-        re.sub(";(?!Parent=)[^ \n].*", "", row)
+        re.sub(";.*protein_id=.*", "", row)
         for row in read_text(gff).splitlines(keepends=True)
-        if "\tCDS\t" in row
+        if "\tCDS\t" in row and "pseudo=" not in row
     )
     command = ["gffread", "-S", "-y", "peer.faa", "-g", "genome.fa", "-"]
     subprocess.run(command, input="".join(rows), text=True, cwd=scratch, check=True)

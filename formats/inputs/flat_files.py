@@ -7,6 +7,7 @@ reads no EMBL, and the LOCUS lines that annotation programs write are often malf
 import io
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import gb_io
@@ -27,6 +28,11 @@ from allkin.formats.inputs.ncbi import with_strain
 _HEADER = "LOCUS       record\nFEATURES             Location/Qualifiers"
 _DIVIDER = re.compile(r"\n(//|ORIGIN|SQ   ).*")
 _CDS = re.compile(r"\n     CDS  .*(?:\n      .*)*")
+# Other features, and the qualifiers that a CDS with a translation and a locus tag can do without.
+_INESSENTIAL = re.compile(
+    r"\n     (?:(?!CDS  )[^ ].*+(?:\n      .*+)*+"
+    r"| {16}/(?!translation=|locus_tag=|pro|gene=|pseudo).*+(?:\n {21}[^/].*+)*+)"
+)
 _FIRST_LINE = re.compile(r"^(?:LOCUS|ID) +([^\s;]*)(?:; SV (\d+))?(.*)", re.M)
 _VERSION = re.compile(r"\nVERSION +(\S+\.\d+)")
 _SUBMITTED_CONTIG = re.compile(r"\nAC \* _(\S+)")  # before ENA gives it an accession
@@ -34,7 +40,6 @@ _ORGANISM = re.compile(r'\n +/organism="([^"]*)"')
 _STRAIN = re.compile(r'\n +/strain="([^"]*)"')
 _NO_ORGANISM = {"", ".", "Genus species", "unspecified", "None"}  # Prokka's default, and others'
 _PROTEIN_RECORD = re.compile(r"\d (aa|AA)\b")
-_QUALIFIERS = {"gene", "locus_tag", "product", "protein_id", "translation", "pseudo", "pseudogene"}
 _NOT_BASES = b"0123456789 \t\n"
 
 
@@ -57,7 +62,7 @@ def read_flat_file(blocks: Iterable[str], label: str, *, with_bases: bool = True
             strain = _STRAIN.search(record.table, found.end(), found.end() + 2000)
             name = " ".join(found[1].split())
             organisms.setdefault(name, with_strain(name, strain[1] if strain else ""))
-        features = [_describe(feature, record.contig) for feature in _parse(record, label)]
+        features = _features(record, label)
         annotation.features += features
         if with_bases:
             _give_bases([f for f in features if not (f.letters or f.excluded)], record)
@@ -108,23 +113,27 @@ def _record(table: str, sequence: list[str], first: re.Match[str], label: str) -
     return _Record(contig, table, sequence, "circular" in rest)
 
 
-def _parse(record: _Record, label: str) -> list[gb_io.Feature]:
-    texts = _CDS.findall(record.table)
-    try:
+def _features(record: _Record, label: str) -> list[CodingSequence]:
+    """Most files are parsed from half of their text, and the others once more from all."""
+    for text in (_INESSENTIAL.sub("", record.table), record.table):
+        features = [_describe(each, record.contig) for each in _parse(text, record.contig, label)]
+        if all((each.letters and each.locus_tag) or each.excluded for each in features):
+            break
+    return features
+
+
+def _parse(table: str, contig: str, label: str) -> list[gb_io.Feature]:
+    texts = _CDS.findall(table)
+    with suppress(ValueError):
         (parsed,) = gb_io.load(io.BytesIO("".join([_HEADER, *texts, "\n//\n"]).encode()))
         if len(parsed.features) == len(texts):
             return parsed.features
-        faulty = f" (at {texts[len(parsed.features)].split()[1]})"
-    except (ValueError, IndexError):
-        faulty = ""
-    problem = f"a CDS feature of {record.contig} is malformed{faulty}"
-    raise InputError([Fault(label, problem, "Mend its location or quotes, or give the proteins")])
+    problem = f"a CDS feature of {contig} is malformed"
+    raise InputError([Fault(label, problem, "Mend its qualifiers, or give the proteins")])
 
 
 def _describe(feature: gb_io.Feature, contig: str) -> CodingSequence:
-    values = {
-        key: each.value or "" for each in feature.qualifiers if (key := each.key) in _QUALIFIERS
-    }
+    values = {qualifier.key: qualifier.value or "" for qualifier in feature.qualifiers}
     get = values.get
     gene, locus_tag = get("gene", ""), get("locus_tag", "")
     described = CodingSequence(

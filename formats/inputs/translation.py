@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, product
 
 import numpy as np
 from Bio.Data import CodonTable, IUPACData
@@ -21,6 +21,7 @@ _MEANINGS = IUPACData.ambiguous_dna_values | {"U": "T"}
 _BITS = bytes(
     sum(1 << _BASES.index(base) for base in _MEANINGS.get(chr(byte), _BASES)) for byte in range(256)
 )
+_EITHER = {"DN": "B", "EQ": "Z", "IL": "J"}
 _COMPLEMENT = bytes.maketrans(b"ACGTUMRWSYKVHDB", b"TGCAAKYWSRMBDHV")
 
 
@@ -30,16 +31,17 @@ def reverse_complement(bases: bytes) -> bytes:
 
 @cache
 def _amino_acids(code: int) -> NDArray[np.uint8]:
-    """By the bits of a codon's three bases. A codon with several meanings is X."""
+    """By the bits of a codon's three bases. A codon with several meanings is B, Z, J or X."""
     table = CodonTable.unambiguous_dna_by_id[code].forward_table
-    least, most = np.full((16, 16, 16), 255, np.uint8), np.zeros((16, 16, 16), np.uint8)
-    having = [np.flatnonzero(np.arange(16) >> bit & 1) for bit in range(4)]
-    for bits in np.ndindex(4, 4, 4):
-        letter = ord(table.get("".join(_BASES[bit] for bit in bits), "*"))
-        cells = np.ix_(*(having[bit] for bit in bits))
-        least[cells] = np.minimum(least[cells], letter)
-        most[cells] = np.maximum(most[cells], letter)
-    return np.where(least == most, least, ord("X")).astype(np.uint8).ravel()
+    meanings: list[set[str]] = [set() for _ in range(1 << 12)]
+    having = [[union for union in range(16) if union >> bit & 1] for bit in range(4)]
+    for bits in product(range(4), repeat=3):
+        letter = table.get("".join(_BASES[bit] for bit in bits), "*")
+        for first, second, third in product(*(having[bit] for bit in bits)):
+            meanings[first << 8 | second << 4 | third].add(letter)
+    words = ("".join(sorted(letters)) for letters in meanings)
+    letters = "".join(word if len(word) == 1 else _EITHER.get(word, "X") for word in words)
+    return np.frombuffer(letters.encode(), np.uint8)
 
 
 def translate(genes: Sequence[bytes], code: int) -> list[bytes]:

@@ -49,7 +49,7 @@ def record(bases, *features):
 @pytest.mark.parametrize("code", [1, 2, 3, 4, 5, 6, 11, 12, 25])
 def test_codons_are_translated_as_biopython_does(code):
     codons = ["".join(each) for each in itertools.product("ACGTNRY", repeat=3)]
-    expected = str(Seq("".join(codons)).translate(code)).translate(str.maketrans("BZJ", "XXX"))
+    expected = str(Seq("".join(codons)).translate(code))
     assert translate(["".join(codons).encode()], code) == [expected.encode()]
 
 
