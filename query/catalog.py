@@ -1,14 +1,14 @@
 """What a release says of its proteins, by name."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from allkin.families.record import family_name, family_number
-from allkin.orthology.result import Orthology, orthogroup_name, orthogroup_number
+from allkin.orthology.result import FUSION_KINDS, Orthology, orthogroup_name, orthogroup_number
 from allkin.query.groups import ProteinGroups, gene_stem
 from allkin.query.names import Names
 from allkin.query.words import WordSearch
@@ -22,11 +22,14 @@ from allkin.store.columns import (
     decoded,
     hit_columns,
     protein_columns,
+    qualified_name,
 )
 from allkin.store.derived import NotDerived
 from allkin.store.genome import accessions
 from allkin.store.manifest import FAMILIES
 from allkin.store.release import Release
+
+_FUSIONS_NOTED = 6
 
 
 class Catalog:
@@ -129,6 +132,26 @@ class Catalog:
         order = self.release.protein_ranks[proteins].argsort()
         relation = np.array(relations, object)[order]
         return self.protein_columns(proteins[order]) | {"relation": relation}
+
+    def orthology_notes(self, protein: int) -> list[str]:
+        """Sentences on how it was placed, and on the fused and split genes that it is part of."""
+        if not (orthology := self.orthology):
+            return []
+        name = partial(qualified_name, self.release)
+        notes = [
+            f"The second look placed it beside {name(row['homolog'])}, at a score of "
+            f"{row['score']:.1f}."
+            for row in orthology.placed[orthology.placed["protein"] == protein]
+        ]
+        fusions = orthology.fusions_of(protein)
+        notes += [
+            f"{FUSION_KINDS[row['kind']].title()} gene: {name(row['part'])} matches residues "
+            f"{row['start']}-{row['end']} of {name(row['whole'])}."
+            for row in fusions[:_FUSIONS_NOTED]
+        ]
+        if len(fusions) > _FUSIONS_NOTED:
+            notes.append(f"fusions.tsv has {len(fusions) - _FUSIONS_NOTED:,} more such matches.")
+        return notes
 
     # For the look-up
 

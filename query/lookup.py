@@ -114,6 +114,12 @@ def _by_words(catalog: Catalog, text: str, *, whole: bool) -> Proteins:
     return _NONE if found is None else found
 
 
+def _by_parts_of_words(catalog: Catalog, text: str) -> Proteins:
+    """Not for a gene's name: gyrA is no part of "gyrase"."""
+    is_gene = text.casefold() in catalog.genes_by_name
+    return _NONE if is_gene else _by_words(catalog, text, whole=False)
+
+
 # The first that finds anything answers.
 _SEARCHES: list[tuple[str, Callable[[Catalog, str], Proteins]]] = [
     ("id", lambda catalog, text: _by_id(catalog, text, str)),
@@ -123,7 +129,7 @@ _SEARCHES: list[tuple[str, Callable[[Catalog, str], Proteins]]] = [
     ("accession", _by_accession),
     ("gene", _by_gene),
     ("description", lambda catalog, text: _by_words(catalog, text, whole=True)),
-    ("description", lambda catalog, text: _by_words(catalog, text, whole=False)),
+    ("description", _by_parts_of_words),
 ]
 
 

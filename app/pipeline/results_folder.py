@@ -11,7 +11,7 @@ from typing import Any
 import structlog
 
 from allkin.core.files import draft_folder, put_in_place
-from allkin.protocol.runner import Runner, ThreadRunner
+from allkin.protocol.runner import Runner
 from allkin.query.catalog import Catalog
 from allkin.reporting.page import write_report
 from allkin.reporting.summary import (
@@ -32,21 +32,7 @@ SMALL_CHANGE = 0.1
 MOST_ROWS_AFTER_SMALL_CHANGE = 10_000_000
 
 
-def write_results(
-    release: Release,
-    *,
-    runner: Runner | None = None,
-    memory: int,
-    asked: bool = False,
-    threads: int = 1,
-) -> None:
-    if runner is None:
-        with ThreadRunner(threads) as runner:
-            return write_results(release, runner=runner, memory=memory, asked=asked)
-    return _write_results(release, runner=runner, memory=memory, asked=asked)
-
-
-def _write_results(release: Release, *, runner: Runner, memory: int, asked: bool = False) -> None:
+def write_results(release: Release, *, runner: Runner, memory: int, asked: bool = False) -> None:
     """The summary goes first and comes back last: while it is there, all files are its own.
 
     If the user `asked` for the tables, it does not matter how small the last change was.
@@ -60,7 +46,7 @@ def _write_results(release: Release, *, runner: Runner, memory: int, asked: bool
     checksums, left_out = _unchanged(folder, before, summary), {}
     with draft_folder(folder) as draft, ThreadPoolExecutor(1) as pool:
         # The report is mostly Python, and the tables mostly kernels, so they can overlap.
-        report = pool.submit(write_report, release, summary, draft / REPORT, memory)
+        report = pool.submit(write_report, catalog, summary, draft / REPORT, memory)
         if runner.slots == 1:
             report.result()
         for table in result_tables(catalog, summary["counts"], runner, memory):

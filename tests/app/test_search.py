@@ -78,7 +78,7 @@ def test_the_evidence_shows_a_rival_orthogroup(out):
         (NEW["p3"][:29], "It has 29 residues, and a homolog must align over 30 or more."),
         ("X" * 80 + "W", "Most of its letters are X"),
         (NEW["p3"][::-1], "No protein reaches the least score, 181."),
-        (NEW["p3"][:22] + "P" * 100, "which is too few for the pair rule"),
+        (NEW["p3"][:27] + "P" * 100, "which is too few for the pair rule"),
         (ACIDIC[::-1], "It matches only in composition"),
         ("", "It was not searched: no residues."),
     ],

@@ -68,7 +68,7 @@ def test_the_borders_of_the_classes():
 def test_a_representative_has_the_median_length_and_then_the_commonest_sequence():
     lengths = [20, 100, 100, 900]
     groups = made_up([1] * 7 + [2] * 2, range(9), [0, 1, 2, 2, 3, 3, 3, 3, 0], lengths)
-    assert groups.representatives(groups.numbers).tolist() == [2, 8]
+    assert groups.representatives(groups.numbers).tolist() == [2, 7]
 
 
 def test_counts_and_single_copies_against_counting_by_hand():

@@ -1,7 +1,6 @@
 """One protein in a release."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ from allkin.api.explain.text import SHOWN, group_line, homolog_lines, printable,
 from allkin.core.arrays import take
 from allkin.core.wording import counted
 from allkin.formats.inputs.headers import annotate
-from allkin.orthology.result import FUSION_KINDS, Orthology
 from allkin.query.catalog import Catalog
 from allkin.query.groups import ProteinGroups
 from allkin.query.placement import why_no_homolog
@@ -134,7 +132,7 @@ def explain_protein(
         name = genome.name if genome else None
         orthologs = records(catalog.ortholog_columns(protein, name))
         in_paralogs = records(catalog.protein_columns(orthology.in_paralogs(protein, name)))
-        notes += _orthology_notes(release, orthology, protein)
+        notes += catalog.orthology_notes(protein)
     return ProteinExplanation(
         described,
         int(release.copy_counts[release.protein_table["sequence"][protein]]) - 1,
@@ -164,21 +162,6 @@ def _why_no_homolog(release: Release, protein: int) -> str:
         return reason
     biased = ", but for any that match only in composition" * (not rule.keep_biased)
     return f"No protein reaches the least score, {rule.min_score:g}{biased}."
-
-
-def _orthology_notes(release: Release, orthology: Orthology, protein: int) -> list[str]:
-    name = partial(qualified_name, release)
-    notes = [
-        f"The second look placed it beside {name(row['homolog'])}, at a score of "
-        f"{row['score']:.1f}."
-        for row in orthology.placed[orthology.placed["protein"] == protein]
-    ]
-    for row in orthology.fusions_of(protein)[:SHOWN]:
-        notes.append(
-            f"{FUSION_KINDS[row['kind']].title()} gene: {name(row['part'])} matches residues "
-            f"{row['start']}-{row['end']} of {name(row['whole'])}."
-        )
-    return notes
 
 
 def _cluster_numbers(release: Release, protein: int) -> list[int]:
