@@ -53,8 +53,9 @@ def compare(project: Path, weight: str, inflations: list[float], folder: Path) -
         (graph,) = writing_abc(weighted, evidence, labels, file)
     load = "mcxload -abc graph.abc --stream-mirror --write-binary -o graph.mcx -write-tab graph.tab"
     subprocess.run(load.split(), cwd=folder, capture_output=True, check=True)
-    components, component = graph.components(), np.arange(len(graph.copies))
-    component[components.nodes] = np.repeat(components.lowest, components.sizes)
+    components, component = graph.components(), np.arange(len(evidence.lengths))
+    lowest = np.repeat(components.lowest, components.sizes)
+    component[graph.ids[components.nodes]] = graph.ids[lowest]
     whole = groups(labels, component[listing.proteins["sequence"]])
     cluster_graphs(evidence, [graph], [6], resources)  # loads the kernels
 

@@ -6,12 +6,12 @@ from typing import TextIO
 import numpy as np
 
 from allkin.families.evidence import Evidence
-from allkin.families.graph import Graph
+from allkin.families.graph import AnyGraph
 
 
 def writing_abc(
-    graphs: Iterable[Graph], evidence: Evidence, labels: Sequence[str], file: TextIO
-) -> Iterator[Graph]:
+    graphs: Iterable[AnyGraph], evidence: Evidence, labels: Sequence[str], file: TextIO
+) -> Iterator[AnyGraph]:
     """Pass the graphs on, and write each edge once, with every copy of a sequence spelled out.
 
     mcl finds the same families in this graph of proteins as allkin in its graph of sequences.
@@ -23,17 +23,21 @@ def writing_abc(
     ]
     for graph in graphs:
         loops = graph.loops()
-        for node in np.flatnonzero(loops).tolist():
-            edges = slice(graph.offsets[node], graph.offsets[node + 1])
-            later = graph.neighbours[edges] > node
-            neighbours, weights = graph.neighbours[edges][later], graph.weights[edges][later]
-            # Nine digits give back the same single-precision number.
-            ends = [
-                f"\t{label}\t{weight:.9g}\n"
-                for neighbour, weight in zip(neighbours.tolist(), weights.tolist(), strict=True)
-                for label in carriers[neighbour]
-            ]
-            for label in carriers[node]:
-                file.write(label.join(["", *ends]))
-                ends.append(f"\t{label}\t{loops[node]:.9g}\n")
+        for rows in graph.bands():
+            for row in np.flatnonzero(loops[rows.nodes]).tolist():
+                node, edges = rows.nodes[row], slice(rows.offsets[row], rows.offsets[row + 1])
+                later = rows.neighbours[edges] > node
+                others, weights = (
+                    graph.ids[rows.neighbours[edges][later]],
+                    rows.weights[edges][later],
+                )
+                # Nine digits give back the same single-precision number.
+                ends = [
+                    f"\t{label}\t{weight:.9g}\n"
+                    for other, weight in zip(others.tolist(), weights.tolist(), strict=True)
+                    for label in carriers[other]
+                ]
+                for label in carriers[graph.ids[node]]:
+                    file.write(label.join(["", *ends]))
+                    ends.append(f"\t{label}\t{loops[node]:.9g}\n")
         yield graph

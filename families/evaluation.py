@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from allkin.core.errors import AllkinError
 from allkin.families.evidence import Evidence
-from allkin.families.graph import Graph
+from allkin.families.graph import AnyGraph
 from allkin.families.listing import SEPARATOR, Listing
-from allkin.families.mcl import Resources
+from allkin.families.resources import Resources
 from allkin.families.settings import FamilySettings
 from allkin.families.update import cluster_graphs
 from allkin.families.weights import weighted_graphs
@@ -59,10 +59,11 @@ def evaluate(
     sequences = evidence.proteins["sequence"]
     component = np.arange(len(evidence.lengths))
 
-    def noting_components(graphs: Iterable[Graph]) -> Iterator[Graph]:
+    def noting_components(graphs: Iterable[AnyGraph]) -> Iterator[AnyGraph]:
         for graph in graphs:
             components = graph.components()
-            component[components.nodes] = np.repeat(components.lowest, components.sizes)
+            lowest = np.repeat(components.lowest, components.sizes)
+            component[graph.ids[components.nodes]] = graph.ids[lowest]
             yield graph
 
     def score(labels: NDArray[np.integer], weight: str, inflation: float | None) -> Score:

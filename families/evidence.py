@@ -21,6 +21,11 @@ ANCHOR = ("start1", "end1", "start2", "end2", "columns")
 ZERO_LOG_E = -181
 
 
+def pair_columns(weight: str) -> list[str]:
+    """Those of a project's pairs that this weight needs."""
+    return ["first", "second", "score", *(ANCHOR if weight == "anchored" else ()), "biased"]
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """`proteins` has the fields id, genome and sequence. `lengths` covers all sequence ids.
@@ -32,6 +37,7 @@ class Evidence:
     proteins: NDArray[np.void]
     lengths: NDArray[np.int64]
     scan: Callable[[str], Iterator[Hits]]
+    has_self_hits: bool = False  # then a sequence with none is no homolog of its own copies
 
     @classmethod
     def from_pairs(
@@ -47,13 +53,12 @@ class Evidence:
         residues = lengths[proteins["sequence"]].sum()
 
         def scan(weight: str) -> Iterator[Hits]:
-            columns = ["first", "second", "score", *(ANCHOR if weight == "anchored" else ())]
-            for pairs in scan_pairs([*columns, "biased"]):
+            for pairs in scan_pairs(columns := pair_columns(weight)):
                 first, second = pairs["first"], pairs["second"]
                 usable = live[first] & live[second]
                 if not biased:
                     usable &= ~pairs["biased"] | (first == second)
-                hits = {name: pairs[name][usable] for name in columns}
+                hits = {name: pairs[name][usable] for name in columns[:-1]}
                 hits["bits"] = bit_scores(hits["score"])
                 if weight == "log-e":
                     # `first` is the shorter sequence, and as the query it has the better E-value.
@@ -61,7 +66,7 @@ class Evidence:
                     hits["log_e"] = np.maximum(log_e, ZERO_LOG_E)
                 yield hits
 
-        return cls(proteins, lengths, scan)
+        return cls(proteins, lengths, scan, has_self_hits=True)
 
     @cached_property
     def copies(self) -> NDArray[np.int64]:

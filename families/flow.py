@@ -37,6 +37,7 @@ from allkin.families.blocks import (
     store,
     total,
 )
+from allkin.families.graph import Floats, Integers, Rows, unite
 
 # mcl's -P 10000, -S 1100, -R 1400 and -pct 90.
 CUTOFF = 0.99999e-4
@@ -48,9 +49,6 @@ RECOVERY_MASS = 0.9
 NEGLIGIBLE = 1e-7
 # The fraction of an inflation is rounded to this many binary digits.
 INFLATION_DIGITS = 16
-
-Floats = NDArray[np.float32]
-Integers = NDArray[np.int64]
 
 
 class Flow(NamedTuple):
@@ -77,12 +75,13 @@ class Work(NamedTuple):
     shares: Floats  # [row, column of the tile], flat
 
     @classmethod
-    def allocate(cls, height: int) -> "Work":
-        sums, shares = (aligned_empty(n * height, np.float32) for n in (WIDTH + 1, WIDTH))
+    def allocate(cls, height: int, columns: int = WIDTH) -> "Work":
+        """Beginning a matrix needs only one column."""
+        sums, shares = (aligned_empty(n * height, np.float32) for n in (columns + 1, columns))
         sums[:] = shares[:] = 0
-        touched = np.zeros((WIDTH + 1, height // WIDTH), np.uint32)
-        sizes = np.zeros(WIDTH, np.int64)
-        return cls(sums.reshape(WIDTH + 1, height), touched, touched > 0, sizes, shares)
+        touched = np.zeros((columns + 1, height // WIDTH), np.uint32)
+        sizes = np.zeros(columns, np.int64)
+        return cls(sums.reshape(columns + 1, height), touched, touched > 0, sizes, shares)
 
 
 @helper
@@ -112,31 +111,6 @@ def _write(column: Column, size: int, flow: Flow, node: int) -> None:
             flow.heads[start + index] = head
             store(flow.values, start + index, divide(load(sums, head), mass))
         store(sums, head, splat(0.0))
-
-
-@kernel
-def begin(
-    offsets: Integers,
-    neighbours: NDArray[np.int32],
-    weights: Floats,
-    loops: Floats,
-    nodes: Integers,
-    rows: Integers,
-    copies: Floats,
-    work: Work,
-    flow: Flow,
-) -> None:
-    """Fill the matrix from a graph, whose node n has the row `rows[n]`."""
-    column = Column(work.sums[0], work.touched[0], work.is_touched[0])
-    for node in nodes:
-        row = rows[node]
-        size = _touch(column, 0, row // WIDTH)
-        column.sums[row] = loops[node] * copies[row]
-        for edge in range(offsets[node], offsets[node + 1]):
-            other = rows[neighbours[edge]]
-            size = _touch(column, size, other // WIDTH)
-            column.sums[other] = weights[edge] * copies[other]
-        _write(column, size, flow, row)
 
 
 @helper
@@ -212,6 +186,35 @@ def _bar_for(column: Column, size: int, wanted: int) -> float:
             return middle
         low, high = (middle, high) if count > wanted else (low, middle)
     return low
+
+
+@kernel
+def begin(
+    graph: Rows, chosen: Any, loops: Floats, row_of: Any, copies: Floats, work: Work, flow: Flow
+) -> None:
+    """Fill the columns of the `chosen` rows of a graph. Each keeps its SELECTED largest entries."""
+    column = Column(work.sums[0], work.touched[0], work.is_touched[0])
+    for k in chosen:
+        row = row_of[graph.nodes[k]]
+        size = _touch(column, 0, row // WIDTH)
+        column.sums[row] = loops[graph.nodes[k]] * copies[row]
+        for edge in range(graph.offsets[k], graph.offsets[k + 1]):
+            other = row_of[graph.neighbours[edge]]
+            size = _touch(column, size, other // WIDTH)
+            column.sums[other] = graph.weights[edge] * copies[other]
+        if graph.offsets[k + 1] - graph.offsets[k] >= SELECTED:
+            _select(column, size)
+        _write(column, size, flow, row)
+
+
+@helper
+def _select(column: Column, size: int) -> None:
+    mass = splat(_survivors(column, size, 0.0)[1])
+    for head in column.touched[:size]:
+        store(column.sums, head, divide(load(column.sums, head), mass))
+    bar = splat(_bar_for(column, size, SELECTED))
+    for head in column.touched[:size]:
+        store(column.sums, head, at_least(load(column.sums, head), bar))
 
 
 @helper
@@ -294,23 +297,9 @@ def advance(
         chaos[index] = _finish(tiles[index], work, copies, exponent, result)
 
 
-@helper
-def _root(parents: Integers, node: int) -> int:
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
-
-
-@helper
-def _unite(parents: Integers, one: int, other: int) -> None:
-    one, other = _root(parents, one), _root(parents, other)
-    parents[max(one, other)] = min(one, other)
-
-
 @kernel
 def read_clusters(flow: Flow, nodes: Integers, copies: Floats, parents: Integers) -> None:
-    """Set `parents` of the converged columns `nodes` to the lowest row of their cluster.
+    """Unite each of the converged columns `nodes` with its cluster, in the forest `parents`.
 
     The entries of such a column are either about equal to its largest or about zero. A node that
     flows to itself is an attractor and joins all that it flows to. Any other node joins one, so
@@ -326,11 +315,9 @@ def read_clusters(flow: Flow, nodes: Integers, copies: Floats, parents: Integers
                 peak, target = share, row
             if row == node:
                 own = share
-        _unite(parents, node, target)
+        unite(parents, node, target)
         if own >= peak / 2:
             for entry in entries:
                 row = WIDTH * flow.heads[entry // WIDTH] + entry % WIDTH
                 if flow.values[entry] / copies[row] >= peak / 2:
-                    _unite(parents, node, row)
-    for node in nodes:
-        parents[node] = _root(parents, node)
+                    unite(parents, node, row)

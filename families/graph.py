@@ -2,89 +2,138 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from allkin.core.adjacency import Adjacency
-from allkin.core.arrays import offsets_of, take
+from allkin.core.arrays import expand, offsets_of
 from allkin.core.jit import helper, kernel
 
 # Each pair of nodes occurs once, either way round. `first == second` weighs a node's own copies.
 EDGE = np.dtype([("first", "<i4"), ("second", "<i4"), ("weight", "<f4")])
 
+Edges = NDArray[np.void]
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int64]
+
+
+class Rows(NamedTuple):
+    """`nodes[k]` has the edges `offsets[k]` to `offsets[k + 1] - 1`, in order of neighbour."""
+
+    nodes: Integers
+    offsets: Integers
+    neighbours: NDArray[np.int32]
+    weights: Floats
+
+    def sources(self) -> Integers:
+        """The node that each edge starts from."""
+        return np.repeat(self.nodes, np.diff(self.offsets))
+
 
 @dataclass(frozen=True, eq=False)
-class Graph:
-    """Node n has the edges `offsets[n]` to `offsets[n + 1] - 1`, in order of neighbour.
+class AnyGraph(ABC):
+    """Node n is the sequence `ids[n]`, and those ascend.
 
     It stands for `copies[n]` identical proteins, and `own[n]` is its weight against itself.
     """
 
-    offsets: NDArray[np.int64]
-    neighbours: NDArray[np.int32]
-    weights: NDArray[np.float32]
-    own: NDArray[np.float32]
-    copies: NDArray[np.int64]
+    ids: Integers
+    copies: Integers
+    own: Floats
 
-    @classmethod
-    def from_edges(cls, chunks: Sequence[NDArray[np.void]], copies: NDArray[np.int64]) -> Graph:
-        """The same graph for any order and orientation of the EDGE records."""
-        own = np.zeros(len(copies), np.float32)
+    @abstractmethod
+    def bands(self) -> Iterator[Rows]:
+        """All rows, in consecutive runs that fit in memory."""
 
-        def links() -> Iterator[tuple[NDArray[np.int32], NDArray[np.int64]]]:
-            """Each edge both ways, as its source and its packed neighbour and weight."""
-            for edges in chunks:
-                is_loop = edges["first"] == edges["second"]
-                own[edges["first"][is_loop]] = edges["weight"][is_loop]
-                edges = take(edges, ~is_loop)
-                bits = edges["weight"].view(np.uint32)
-                for source, other in (("first", "second"), ("second", "first")):
-                    yield edges[source], edges[other].astype(np.int64) << 32 | bits
+    @abstractmethod
+    def rows_of(self, nodes: Integers) -> Rows: ...
 
-        offsets, packed = Adjacency.gather(links, len(copies), np.int64)
-        neighbours, weights = np.empty(len(packed), np.int32), np.empty(len(packed), np.float32)
-        _transpose(offsets, packed, offsets.copy(), neighbours, weights.view(np.uint32))
-        return cls(offsets, neighbours, weights, own, copies)
+    @abstractmethod
+    def degrees(self) -> Integers: ...
 
-    def sources(self) -> NDArray[np.int32]:
-        """The node that each edge starts from."""
-        return np.repeat(np.arange(len(self.copies), dtype=np.int32), np.diff(self.offsets))
+    @abstractmethod
+    def _breadth_first(self) -> tuple[Integers, Integers]:
+        """The nodes and sizes of its Components."""
 
-    def loops(self) -> NDArray[np.float32]:
+    def loops(self) -> Floats:
         """As in mcl, a loop weighs what the heaviest edge does. Copies are joined by the same."""
         loops = np.where(self.copies > 1, self.own, 0)
-        linked = np.flatnonzero(np.diff(self.offsets))
-        heaviest = np.maximum.reduceat(self.weights, self.offsets[linked])
-        loops[linked] = np.maximum(loops[linked], heaviest)
+        for rows in self.bands():
+            linked = np.flatnonzero(np.diff(rows.offsets))
+            heaviest = np.maximum.reduceat(rows.weights, rows.offsets[linked])
+            loops[rows.nodes[linked]] = np.maximum(loops[rows.nodes[linked]], heaviest)
         return loops
 
     def components(self) -> Components:
         """The connected components of two or more nodes."""
-        nodes, sizes, digests = (np.zeros(len(self.copies), np.int64) for _ in range(3))
-        seen = np.zeros(len(self.copies), np.bool_)
-        bits = self.weights.view(np.uint32), self.loops().view(np.uint32)
-        count = _search(
-            self.offsets, self.neighbours, *bits, self.copies, seen, nodes, sizes, digests
+        nodes, sizes = self._breadth_first()
+        digests, loop_bits = np.zeros(len(self.ids), np.int64), self.loops().view(np.uint32)
+        for rows in self.bands():
+            _digest(rows, rows.weights.view(np.uint32), self.ids, self.copies, loop_bits, digests)
+        return Components(nodes, sizes, np.add.reduceat(digests[nodes], offsets_of(sizes)[:-1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Graph(AnyGraph):
+    """One that is in memory."""
+
+    rows: Rows
+
+    @classmethod
+    def from_edges(cls, chunks: Sequence[Edges], copies: Integers) -> Graph:
+        """The same graph for any order and orientation of the EDGE records.
+
+        `copies` is by sequence. The nodes are the sequences that have an edge.
+        """
+        present = np.zeros(len(copies), np.bool_)
+        for edges in chunks:
+            present[edges["first"]] = present[edges["second"]] = True
+        ids, node_of = np.flatnonzero(present), np.cumsum(present, dtype=np.int32) - 1
+        own = np.zeros(len(ids), np.float32)
+        pieces = [each[at : at + _PIECE] for each in chunks for at in range(0, len(each), _PIECE)]
+        offsets, packed = Adjacency.gather(
+            lambda: (_both_ways(edges, node_of, own) for edges in pieces), len(ids), np.int64
         )
-        return Components(nodes[: sizes.sum()], sizes[:count], digests[:count])
+        neighbours, weights = np.empty(len(packed), np.int32), np.empty(len(packed), np.float32)
+        _transpose(offsets, packed, offsets.copy(), neighbours, weights.view(np.uint32))
+        return cls(ids, copies[ids], own, Rows(np.arange(len(ids)), offsets, neighbours, weights))
+
+    def bands(self) -> Iterator[Rows]:
+        yield self.rows
+
+    def rows_of(self, nodes: Integers) -> Rows:
+        _, offsets, neighbours, weights = self.rows
+        counts = offsets[nodes + 1] - offsets[nodes]
+        places = expand(offsets[nodes], counts)[1]
+        return Rows(nodes, offsets_of(counts), neighbours[places], weights[places])
+
+    def degrees(self) -> Integers:
+        return np.diff(self.rows.offsets)
+
+    def _breadth_first(self) -> tuple[Integers, Integers]:
+        nodes, sizes = np.zeros((2, len(self.ids)), np.int64)
+        count = _search(self.rows, np.zeros(len(nodes), np.bool_), nodes, sizes)
+        return nodes[: sizes.sum()], sizes[:count]
 
 
 @dataclass(frozen=True, eq=False)
 class Components:
     """`nodes` lists one component after another, each breadth first from its lowest node.
 
-    A component's digest changes with any of its nodes, copies, edges or weights.
+    A component's digest changes with any of its sequences, copies, edges or weights.
     """
 
-    nodes: NDArray[np.int64]
-    sizes: NDArray[np.int64]
-    digests: NDArray[np.int64]
+    nodes: Integers
+    sizes: Integers
+    digests: Integers
 
     @property
-    def lowest(self) -> NDArray[np.int64]:
+    def lowest(self) -> Integers:
         return self.nodes[offsets_of(self.sizes)[:-1]]
 
     def select(self, wanted: NDArray[np.bool_]) -> Components:
@@ -92,14 +141,28 @@ class Components:
         return Components(nodes, self.sizes[wanted], self.digests[wanted])
 
 
+_PIECE = 1 << 15  # edges
+
+
 @kernel
-def _transpose(
-    offsets: NDArray[np.int64],
-    packed: NDArray[np.int64],
-    free: NDArray[np.int64],
-    neighbours: NDArray[np.int32],
-    weight_bits: NDArray[np.uint32],
-) -> None:
+def _both_ways(edges: Any, node_of: Any, own: Any) -> tuple[Any, Any]:
+    """Each edge twice, as its source and its packed neighbour and weight. Loops go to `own`."""
+    sources, links = np.empty(2 * len(edges), np.int32), np.empty(2 * len(edges), np.int64)
+    count = 0
+    for edge in edges:
+        one, other = node_of[edge["first"]], node_of[edge["second"]]
+        if one == other:
+            own[one] = edge["weight"]
+            continue
+        bits = np.int64(np.float32(edge["weight"]).view(np.uint32))
+        sources[count], links[count] = one, np.int64(other) << 32 | bits
+        sources[count + 1], links[count + 1] = other, np.int64(one) << 32 | bits
+        count += 2
+    return sources[:count], links[:count]
+
+
+@kernel
+def _transpose(offsets: Any, packed: Any, free: Any, neighbours: Any, weight_bits: Any) -> None:
     """Transposing a symmetric matrix changes nothing but to sort its rows."""
     for node in range(len(offsets) - 1):
         for link in packed[offsets[node] : offsets[node + 1]]:
@@ -118,34 +181,63 @@ def _mix(digest: np.uint64, high: int, low: int) -> np.uint64:
 
 
 @kernel
-def _search(
-    offsets: NDArray[np.int64],
-    neighbours: NDArray[np.int32],
-    weight_bits: NDArray[np.uint32],
-    loop_bits: NDArray[np.uint32],
-    copies: NDArray[np.int64],
-    seen: NDArray[np.bool_],
-    queue: NDArray[np.int64],
-    sizes: NDArray[np.int64],
-    digests: NDArray[np.int64],
-) -> int:
-    count = head = tail = 0
+def _digest(
+    rows: Rows, weight_bits: Any, ids: Any, copies: Any, loop_bits: Any, digests: Any
+) -> None:
+    for row, node in enumerate(rows.nodes):
+        seed = _mix(np.uint64(1), ids[node], copies[node])
+        total = _mix(seed, ids[node], loop_bits[node])
+        for edge in range(rows.offsets[row], rows.offsets[row + 1]):
+            total += _mix(seed, ids[rows.neighbours[edge]], weight_bits[edge])
+        digests[node] = total
+
+
+@kernel
+def enqueue_unseen(nodes: Any, seen: Any, queue: Any, tail: int) -> int:
+    for node in nodes:
+        if not seen[node]:
+            seen[node], queue[tail] = True, node
+            tail += 1
+    return tail
+
+
+@kernel
+def _search(rows: Rows, seen: Any, queue: Any, sizes: Any) -> int:
+    offsets, count, tail = rows.offsets, 0, 0
     for lowest in range(len(seen)):
         if seen[lowest] or offsets[lowest] == offsets[lowest + 1]:
             continue
-        start, digest = tail, np.uint64(0)
-        seen[lowest], queue[tail] = True, lowest
-        tail += 1
+        start = head = tail
+        seen[lowest], queue[tail], tail = True, lowest, tail + 1
         while head < tail:
-            node = queue[head]
-            head += 1
-            digest = _mix(_mix(digest, node, copies[node]), node, loop_bits[node])
-            for edge in range(offsets[node], offsets[node + 1]):
-                other = neighbours[edge]
-                digest = _mix(digest, other, weight_bits[edge])
-                if not seen[other]:
-                    seen[other], queue[tail] = True, other
-                    tail += 1
-        sizes[count], digests[count] = tail - start, digest
-        count += 1
+            neighbours = rows.neighbours[offsets[queue[head]] : offsets[queue[head] + 1]]
+            head, tail = head + 1, enqueue_unseen(neighbours, seen, queue, tail)
+        sizes[count], count = tail - start, count + 1
     return count
+
+
+@helper
+def root_of(parents: Any, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@helper
+def unite(parents: Any, one: int, other: int) -> None:
+    """Of two sets in a union-find forest. A set's root is its lowest node."""
+    one, other = root_of(parents, one), root_of(parents, other)
+    parents[max(one, other)] = min(one, other)
+
+
+@kernel
+def unite_ends(parents: Any, edges: Any) -> None:
+    for edge in edges:
+        unite(parents, np.int64(edge["first"]), np.int64(edge["second"]))
+
+
+@kernel
+def point_to_roots(parents: Any) -> None:
+    for node in range(len(parents)):
+        parents[node] = parents[parents[node]]  # which is lower, and so is done

@@ -1,186 +1,188 @@
-"""Edge weights: allkin's own, and the four of Gibbons et al. (2015) with their normalisation."""
+"""Edge weights: allkin's own, and the four of Gibbons et al. (2015) with their normalisation.
 
-from collections.abc import Iterator
+Edges are grouped by connected component. Components that fit in memory make graphs of their own,
+and the others one StoredGraph, which is weighed a band of rows at a time. Both give the same bits.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.core.jit import kernel
-from allkin.families.batches import graphs
+from allkin.core.adjacency import Adjacency
+from allkin.core.arrays import take
+from allkin.families import row_weights
 from allkin.families.evidence import Evidence, Hits
-from allkin.families.graph import EDGE, Graph
-from allkin.families.mcl import Resources
+from allkin.families.graph import (
+    EDGE,
+    AnyGraph,
+    Edges,
+    Graph,
+    Integers,
+    Rows,
+    point_to_roots,
+    unite_ends,
+)
+from allkin.families.resources import Resources
+from allkin.families.row_file import RowFile
+from allkin.families.row_weights import Carriers
 from allkin.families.settings import FamilySettings
+from allkin.families.stored_graph import NEIGHBOUR, StoredGraph, links_of, sorted_rows
+from allkin.protocol.calls import Call, Shared, task_function
+from allkin.store.spool import Spool
 
-# Weights are summed as whole multiples of this, so that the order of the sum does not matter.
-QUANTUM = 2.0**-16
-
-Floats = NDArray[np.float32]
-Integers = NDArray[np.int64]
+# An edge takes 56 bytes while its graph is built, and 16 beside MCL's half of the memory.
+BYTES_PER_EDGE = 100
+BYTES_PER_LINK = 150  # of a band, while it is sorted and while the bands beside it are held
 
 
 def weighted_graphs(
     evidence: Evidence, settings: FamilySettings, resources: Resources
-) -> Iterator[Graph]:
-    """The graph of the sequences, in batches of whole components.
+) -> Iterator[AnyGraph]:
+    """The graph of the sequences, in parts of whole components. Each lasts until the next is drawn.
 
     Where sequences have copies, an edge weighs the mean of the edges between their proteins.
     """
     starts, positions = evidence.carriers
     names, genomes = np.unique(evidence.proteins["genome"][positions], return_inverse=True)
-
-    def unnormalised() -> Iterator[Graph]:
-        hits = evidence.scan(settings.weight)
-        edges = (_edges(chunk, settings.weight, evidence.lengths) for chunk in hits)
-        for graph in graphs(edges, evidence.copies, resources):
-            if settings.weight == "relative":
-                best = np.zeros(len(names), np.float32)
-                _relate_to_best(*_arrays(graph), starts, genomes, best)
-                _multiply_directions(*_arrays(graph)[:3], graph.offsets.copy())
-                graph.own[graph.own > 0] = 1
-            elif settings.weight == "bit-ratio":
-                _divide_by_self_hits(graph)
-            yield graph
-
+    carriers = Carriers(Adjacency(starts, genomes.astype(np.int32)), len(names))
     if not settings.normalise:
-        yield from unnormalised()
+        yield from _unnormalised(evidence, settings.weight, carriers, resources)
         return
-    sums, counts = np.zeros((2, len(names), len(names)), np.int64)
-    for graph in unnormalised():
-        _tally(*_arrays(graph), starts, genomes, sums, counts)
+    totals = np.zeros((2, len(names), len(names)), np.int64)
+    for graph in _unnormalised(evidence, settings.weight, carriers, resources):
+        shared = Shared(graph.own), Shared(carriers.of(graph.ids))
+        totals += sum(resources.map(_on_bands(graph, row_weights.tally, *shared)))
+    sums, counts = totals
     factors = sums.sum() / max(counts.sum(), 1) * counts / np.maximum(sums, 1)
-    for graph in unnormalised():
-        _normalise(*_arrays(graph), starts, genomes, factors)
+    for graph in _unnormalised(evidence, settings.weight, carriers, resources):
+        ours = carriers.of(graph.ids)
+        calls = _on_bands(graph, row_weights.normalised, Shared(ours), Shared(factors))
+        graph = _with_bands(graph, resources.map(calls))
+        yield replace(graph, own=row_weights.normalised_own(graph.own, ours, factors))
+
+
+def _on_bands(graph: AnyGraph, function: Callable[..., Any], *arguments: Any) -> Iterator[Call]:
+    return (Call(function, rows, *arguments, cost=len(rows.weights)) for rows in graph.bands())
+
+
+def _with_bands(graph: AnyGraph, bands: Iterable[Rows]) -> AnyGraph:
+    if isinstance(graph, Graph):
+        (rows,) = bands
+        return replace(graph, rows=rows)
+    assert isinstance(graph, StoredGraph)
+    graph.write(bands)
+    return graph
+
+
+def _unnormalised(
+    evidence: Evidence, weight: str, carriers: Carriers, resources: Resources
+) -> Iterator[AnyGraph]:
+    count, room = len(evidence.lengths), max(resources.room // BYTES_PER_EDGE, 1)
+    with ExitStack() as stack:
+        spool = stack.enter_context(Spool(EDGE, "first", count, room, resources.scratch))
+        component = np.arange(count)
+        for hits in evidence.scan(weight):
+            spool.add(edges := _edges(hits, weight, evidence.lengths))
+            unite_ends(component, edges)
+        point_to_roots(component)
+        is_large = (np.bincount(component, spool.counts, count) > room)[component]
+
+        shared = Shared(carriers)
+        parts = spool.parts(np.where(is_large, -1, component))
+        calls = (Call(weigh, edges, weight, shared, cost=len(edges)) for _, edges in parts)
+        yield from resources.map(calls)
+        if is_large.any():
+            chunks = (take(edges, is_large[edges["first"]]) for edges in spool.scan())
+            ids = np.flatnonzero(is_large)
+            with _stored_graph(chunks, ids, evidence.copies, resources) as graph:
+                stack.close()  # the spool's file is as large as the graph's
+                yield _weigh_stored(graph, weight, carriers.of(ids), resources)
+
+
+def _edges(hits: Hits, weight: str, lengths: Integers) -> Edges:
+    """The part of the weight that a hit decides alone."""
+    ends = hits["first"], hits["second"]
+    if weight == "log-e":
+        edges = links_of(*ends, -hits["log_e"])
+        return take(edges, edges["weight"] > 0)
+    if weight == "anchored":
+        left = np.minimum(hits["start1"], hits["start2"]) - 1
+        right = np.minimum(lengths[ends[0]] - hits["end1"], lengths[ends[1]] - hits["end2"])
+        return links_of(*ends, hits["bits"] / (left + hits["columns"] + right))
+    return links_of(*ends, hits["bits"])
+
+
+@task_function
+def weigh(edges: Edges, weight: str, carriers: Carriers) -> Graph:
+    """The graph of some whole components."""
+    graph = Graph.from_edges([edges], carriers.genomes.degrees)
+    if weight == "relative":
+        rows = row_weights.shares(graph.rows, graph.own, carriers.of(graph.ids))
+        row_weights.multiply_directions(rows, rows.offsets.copy())
+    elif weight == "bit-ratio":
+        rows = row_weights.bit_ratios(graph.rows, _self_hits(graph))
+    else:
+        return graph
+    return replace(graph, rows=rows, own=_ones_for(graph.own))
+
+
+def _self_hits(graph: AnyGraph) -> NDArray[np.float32]:
+    """A sequence without a self hit has its best hit in that place."""
+    return np.where(graph.own > 0, graph.own, graph.loops())
+
+
+def _ones_for(own: NDArray[np.float32]) -> NDArray[np.float32]:
+    return (own > 0).astype(np.float32)
+
+
+@contextmanager
+def _stored_graph(
+    chunks: Iterable[Edges], ids: Integers, copies: Integers, resources: Resources
+) -> Iterator[StoredGraph]:
+    node_of, own = np.zeros(len(copies), np.int32), np.zeros(len(ids), np.float32)
+    node_of[ids] = np.arange(len(ids))
+    room = max(resources.room // BYTES_PER_LINK, 1)
+    with RowFile(NEIGHBOUR, len(ids), resources.scratch) as file:
+        graph = StoredGraph(ids, copies[ids], own, file, room)
+        with Spool(EDGE, "first", len(ids), room, resources.scratch) as spool:
+            for edges in chunks:
+                is_loop = edges["first"] == edges["second"]
+                own[node_of[edges["first"][is_loop]]] = edges["weight"][is_loop]
+                edges = take(edges, ~is_loop)
+                first, second = node_of[edges["first"]], node_of[edges["second"]]
+                spool.add(links_of(first, second, edges["weight"]))
+                spool.add(links_of(second, first, edges["weight"]))
+            parts = spool.parts()
+            calls = (Call(sorted_rows, x, run.start, run.stop, cost=len(x)) for run, x in parts)
+            graph.write(resources.map(calls))
         yield graph
 
 
-def _arrays(graph: Graph) -> tuple[Integers, NDArray[np.int32], Floats, Floats]:
-    return graph.offsets, graph.neighbours, graph.weights, graph.own
-
-
-def _edges(hits: Hits, weight: str, lengths: Integers) -> NDArray[np.void]:
-    """The part of the weight that a hit decides alone."""
-    edges = np.empty(len(hits["first"]), EDGE)
-    edges["first"], edges["second"] = hits["first"], hits["second"]
-    if weight == "log-e":
-        edges["weight"] = -hits["log_e"]
-        return edges[edges["weight"] > 0]
-    if weight == "anchored":
-        left = np.minimum(hits["start1"], hits["start2"]) - 1
-        right = np.minimum(
-            lengths[hits["first"]] - hits["end1"], lengths[hits["second"]] - hits["end2"]
-        )
-        edges["weight"] = hits["bits"] / (left + hits["columns"] + right)
+def _weigh_stored(
+    graph: StoredGraph, weight: str, carriers: Carriers, resources: Resources
+) -> StoredGraph:
+    if weight == "bit-ratio":
+        calls = _on_bands(graph, row_weights.bit_ratios, Shared(_self_hits(graph)))
+        graph.write(resources.map(calls))
+    elif weight == "relative":
+        # An edge's two shares are in two rows. Each row is sent the other ends' shares.
+        shared = Shared(graph.own), Shared(carriers)
+        with Spool(EDGE, "first", len(graph.ids), graph.room, resources.scratch) as spool:
+            for rows in resources.map(_on_bands(graph, row_weights.shares, *shared)):
+                spool.add(links_of(rows.neighbours, rows.sources(), rows.weights))
+            bands = ((graph.rows_of(np.arange(r.start, r.stop)), x) for r, x in spool.parts())
+            calls = (Call(relative_band, *band, *shared, cost=len(band[1])) for band in bands)
+            graph.write(resources.map(calls))
     else:
-        edges["weight"] = hits["bits"]
-    return edges
+        return graph
+    return replace(graph, own=_ones_for(graph.own))
 
 
-def _divide_by_self_hits(graph: Graph) -> None:
-    """A sequence without a self hit has its best hit in that place."""
-    own = np.where(graph.own > 0, graph.own, graph.loops())
-    graph.weights[:] /= np.minimum(own[graph.sources()], own[graph.neighbours])
-    graph.own[graph.own > 0] = 1
-
-
-@kernel
-def _relate_to_best(
-    offsets: Integers,
-    neighbours: NDArray[np.int32],
-    weights: Floats,
-    own: Floats,
-    starts: Integers,
-    genomes: Integers,
-    best: Floats,
-) -> None:
-    """Divide each hit by its node's best hit in the other node's genome.
-
-    Node n has copies in `genomes[starts[n]:starts[n + 1]]`. A hit in one of those is divided by the
-    best hit anywhere, since the nearest paralog may be far more distant than the orthologs. A self
-    hit counts only as a hit on a copy.
-    """
-    for node in range(len(own)):
-        edges = range(offsets[node], offsets[node + 1])
-        best_anywhere = own[node] if starts[node + 1] - starts[node] > 1 else 0.0
-        for edge in edges:
-            best_anywhere = max(best_anywhere, weights[edge])
-            for copy in range(starts[neighbours[edge]], starts[neighbours[edge] + 1]):
-                best[genomes[copy]] = 0
-        for copy in range(starts[node], starts[node + 1]):
-            best[genomes[copy]] = best_anywhere
-        for edge in edges:
-            for copy in range(starts[neighbours[edge]], starts[neighbours[edge] + 1]):
-                best[genomes[copy]] = max(best[genomes[copy]], weights[edge])
-        for edge in edges:
-            copies = range(starts[neighbours[edge]], starts[neighbours[edge] + 1])
-            shares = 0.0
-            for copy in copies:
-                shares += weights[edge] / best[genomes[copy]]
-            weights[edge] = shares / len(copies)
-
-
-@kernel
-def _multiply_directions(
-    offsets: Integers, neighbours: NDArray[np.int32], weights: Floats, returning: Integers
-) -> None:
-    """Give both directions of each edge their product. `returning` starts as `offsets`."""
-    for node in range(len(offsets) - 1):
-        for edge in range(offsets[node], offsets[node + 1]):
-            other = neighbours[edge]
-            if other > node:
-                back = returning[other]
-                weights[edge] = weights[back] = weights[edge] * weights[back]
-                returning[other] += 1
-
-
-@kernel
-def _tally(
-    offsets: Integers,
-    neighbours: NDArray[np.int32],
-    weights: Floats,
-    own: Floats,
-    starts: Integers,
-    genomes: Integers,
-    sums: Integers,
-    counts: Integers,
-) -> None:
-    """Add up the edges between proteins, in both directions, by their two genomes."""
-    for node in range(len(own)):
-        for edge in range(offsets[node] - (own[node] > 0), offsets[node + 1]):
-            inner = edge < offsets[node]
-            other, weight = (node, own[node]) if inner else (neighbours[edge], weights[edge])
-            quanta = round(weight / QUANTUM)
-            for one in range(starts[node], starts[node + 1]):
-                for two in range(starts[other], starts[other + 1]):
-                    if one != two:
-                        sums[genomes[one], genomes[two]] += quanta
-                        counts[genomes[one], genomes[two]] += 1
-
-
-@kernel
-def _normalise(
-    offsets: Integers,
-    neighbours: NDArray[np.int32],
-    weights: Floats,
-    own: Floats,
-    starts: Integers,
-    genomes: Integers,
-    factors: NDArray[np.float64],
-) -> None:
-    """Scale each edge by the mean factor of the pairs of genomes that it links."""
-    for node in range(len(own)):
-        for edge in range(offsets[node] - (own[node] > 0), offsets[node + 1]):
-            inner = edge < offsets[node]
-            other = node if inner else neighbours[edge]
-            # Both directions sum in the same order, so the graph stays symmetric.
-            low, high = min(node, other), max(node, other)
-            total, count = 0.0, 0
-            for one in range(starts[low], starts[low + 1]):
-                for two in range(starts[high], starts[high + 1]):
-                    if one != two:
-                        total += factors[genomes[one], genomes[two]]
-                        count += 1
-            if not inner:
-                weights[edge] *= total / count
-            elif count:
-                own[node] *= total / count
+@task_function
+def relative_band(rows: Rows, returning: Edges, own: Any, carriers: Carriers) -> Rows:
+    theirs = sorted_rows(returning, rows.nodes[0], rows.nodes[-1] + 1).weights
+    return rows._replace(weights=row_weights.shares(rows, own, carriers).weights * theirs)

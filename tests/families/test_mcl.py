@@ -11,17 +11,26 @@ import pytest
 from family_samples import ROOMY, dense_mcl, partition, planted_edges
 
 from allkin.families import flow
+from allkin.families.flow_matrix import MemoryMatrix, Placement
 from allkin.families.graph import EDGE, Graph
-from allkin.families.mcl import Resources, cluster
+from allkin.families.mcl import cluster_in_memory, cluster_in_parts
+from allkin.families.resources import Resources
+from allkin.families.stored_matrix import StoredMatrix, first_columns
+from allkin.protocol.host import Host
 
 needs_mcl = pytest.mark.skipif(not shutil.which("mcl"), reason="needs the program mcl")
 
 
-def clusters_of(edges, inflation, resources=ROOMY, copies=None):
+def clusters_of(edges, inflation, resources=ROOMY, copies=None, in_parts=False):
     nodes = max(edges["first"].max(), edges["second"].max()) + 1
     graph = Graph.from_edges([edges], np.ones(nodes, np.int64) if copies is None else copies)
     components = graph.components()
-    return partition(components.nodes.tolist(), cluster(graph, components, inflation, resources))
+    if in_parts:
+        labels = cluster_in_parts(graph, components, inflation, resources)
+    else:
+        host = Host(resources.threads, resources.memory)
+        labels = cluster_in_memory(host, graph, components, inflation, resources.memory)
+    return partition(graph.ids[components.nodes].tolist(), labels)
 
 
 def real_mcl(edges, inflation):
@@ -88,24 +97,48 @@ def test_a_clique_of_equal_weights_stays_whole(size):
     assert clusters_of(edges, 6) == {frozenset(range(size))}
 
 
-def test_threads_and_matrices_on_disk_change_nothing(tmp_path):
-    edges = planted_edges(5, nodes=1500, groups=100, strays=3000)
-    expected = clusters_of(edges, 2)
-    assert clusters_of(edges, 2, Resources(3, 1 << 30)) == expected
-    assert clusters_of(edges, 2, Resources(2, 10_000, tmp_path)) == expected
+def test_threads_and_matrices_on_disk_change_no_bit(tmp_path):
+    edges = planted_edges(5, nodes=1500, groups=100, strays=1500)
+
+    def outcome(kind, *arguments, **options):
+        rounds, advance = [], kind.advance
+
+        def noting(*arguments):
+            rounds.append(advance(*arguments))
+            return rounds[-1]
+
+        with mock.patch.object(kind, "advance", noting):
+            return clusters_of(edges, 2, *arguments, **options), [x.tobytes() for x in rounds]
+
+    expected = outcome(MemoryMatrix)
+    assert outcome(MemoryMatrix, Resources(3, 1 << 30)) == expected
+    assert outcome(StoredMatrix, Resources(2, 8_000_000, tmp_path), in_parts=True) == expected
     assert not list(tmp_path.iterdir())
+
+
+def test_a_node_starts_with_no_more_edges_than_mcl_selects():
+    edges = np.ones(3000, EDGE)
+    edges["first"], edges["second"], edges["weight"] = 0, np.arange(1, 3001), np.arange(1, 3001)
+    graph = Graph.from_edges([edges], np.ones(3001, np.int64))
+    placement = Placement.of(graph, np.arange(3001), np.array([3001]))
+    _, offsets, blocks = first_columns(
+        graph.rows, graph.loops(), placement.row_of, placement.copies
+    )
+    hub = blocks[: offsets[1]]
+    places, lanes = np.nonzero(hub["values"])
+    assert sorted(16 * hub["head"][places] + lanes) == [0, *range(3002 - flow.SELECTED, 3001)]
 
 
 def digest_of_every_round():
     """Clusters would hide a difference in the last bit, so this looks at the matrices."""
-    digest = hashlib.sha256()
+    digest, kernel = hashlib.sha256(), flow.advance
 
     def advance(*arguments):
-        flow.advance(*arguments)
+        kernel(*arguments)
         result = arguments[-2]
         digest.update(result.values[: 16 * result.used[0]])
 
-    with mock.patch("allkin.families.mcl.advance", advance):
+    with mock.patch("allkin.families.flow.advance", advance):
         clusters_of(planted_edges(6), 2.3)
     return digest.hexdigest()
 
