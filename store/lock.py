@@ -11,13 +11,13 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from allkin.core.errors import AllkinError
-from allkin.core.files import replacing
+from allkin.core.files import replacing, write_json
 
 # `is_held` takes the lock for an instant, and a killed process takes a moment to let go of it.
 PATIENCE_SECONDS = 1.0
@@ -105,19 +105,45 @@ def _claim(path: Path, name: bytes) -> Iterator[None]:
     time.sleep(_CLAIM_SECONDS)
     if path.read_bytes() != name:
         raise _held_by_another(path)
+    try:
+        with _beating(lambda: os.utime(path)):
+            yield
+    finally:
+        path.write_bytes(b"")
+
+
+@contextmanager
+def _beating(beat: Callable[[], None]) -> Iterator[None]:
     ended = threading.Event()
 
-    def beat() -> None:
+    def repeat() -> None:
         while not ended.wait(HEARTBEAT_SECONDS):
             with suppress(OSError):
-                os.utime(path)
+                beat()
 
-    threading.Thread(target=beat, name="lock", daemon=True).start()
+    thread = threading.Thread(target=repeat, name="heartbeat", daemon=True)
+    thread.start()
     try:
         yield
     finally:
         ended.set()
-        path.write_bytes(b"")
+        thread.join()
+
+
+@contextmanager
+def announcing(path: Path, stage: str) -> Iterator[None]:
+    """Keep status.json fresh during work that has no progress to show."""
+
+    def beat() -> None:
+        write_json(path, {"stage": stage} | heartbeat())
+
+    beat()
+    try:
+        with _beating(beat):
+            yield
+    finally:
+        with suppress(OSError):
+            write_json(path, heartbeat(ended=True))
 
 
 def is_held(path: Path) -> bool:

@@ -56,7 +56,8 @@ def refuse_unfit(layout: Layout, options: dict[str, Any]) -> None:
 def prepare(layout: Layout, options: dict[str, Any]) -> tuple[Settings, Writer, Contents]:
     if layout.exists() and layout.has_format_1():
         clear_scratch(layout)
-        migrate(layout)
+        with lock.announcing(layout.status, "migrate"):
+            migrate(layout)
     contents = layout.read_contents()
     is_empty = not contents.releases and not contents.change
     settings = _settle(layout, options, is_empty)
@@ -85,6 +86,8 @@ def tidy(writer: Writer, contents: Contents, newest: Manifest) -> None:
         writer.save(contents, newest)
     writer.sweep(contents)
     remove_old_files(writer.layout)
+    for draft in writer.layout.store.glob(".allkin-draft-*"):  # also those of other hosts
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def clear_scratch(layout: Layout) -> None:

@@ -9,9 +9,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from secrets import token_hex
@@ -26,12 +25,10 @@ from allkin.store import opening
 from allkin.store.catalogue import GenomeWriter
 from allkin.store.contents import Change, Contents
 from allkin.store.curation import CuratedCluster, encode_curation
-from allkin.store.damage import Damaged
-from allkin.store.derived import Derived
 from allkin.store.genome import Genome
 from allkin.store.history import read_manifest
 from allkin.store.layout import Layout
-from allkin.store.manifest import DerivedRecord, Manifest
+from allkin.store.manifest import Manifest, now
 from allkin.store.merging import merged_parts, merged_segments
 from allkin.store.new_pairs import Merge, NewPairs
 from allkin.store.pairs import StoredPairs
@@ -70,7 +67,7 @@ class Project:
         opening.tidy(self.writer, contents, newest)
         self._snapshot = Snapshot(layout, contents)
         self._tables = TableWriter(self.writer, {})
-        self.release = self.draft = self._view(newest)
+        self.release = self.draft = self.view(newest)
         self._adopt(contents, None)
         self.rewind()
         self.scoring = self.release.scoring
@@ -91,16 +88,16 @@ class Project:
         assert self.contents.change
         return self.contents.change
 
-    def _view(self, manifest: Manifest) -> Release:
+    def view(self, manifest: Manifest) -> Release:
         self._snapshot.hold(manifest)
         return Release(self.layout, self.settings, manifest, self._snapshot)
 
     def _adopt(self, contents: Contents, newest: Manifest | None) -> None:
         self._snapshot = Snapshot(self.layout, contents, self._snapshot)
         if newest:
-            self.release = self._view(newest).sharing(self.release)
+            self.release = self.view(newest).sharing(self.release)
         change = contents.change
-        self.draft = self._view(change.manifest).sharing(self.draft) if change else self.release
+        self.draft = self.view(change.manifest).sharing(self.draft) if change else self.release
 
     def save(self, contents: Contents, newest: Manifest | None = None) -> None:
         """Put these contents in force. `newest` is their newest release, if that has changed."""
@@ -273,7 +270,7 @@ class Project:
     ) -> Iterator[bytes]:
         return self._draft_pairs(mark, new_only).packed(columns)
 
-    # Releases
+    # The end of a change
 
     def commit(self, **facts: Any) -> Release:
         """Publish the open change. `facts` are further fields of its manifest."""
@@ -284,7 +281,7 @@ class Project:
             change.manifest,
             state={},
             stages=self.state.get("stages", {}),
-            created=_now(),
+            created=now(),
             pair_counts=changed_pair_counts(self.release, whole),
             **facts,
         )
@@ -299,56 +296,3 @@ class Project:
         self.save(committed, manifest)
         self.rewind()
         return self.release.sharing(whole)
-
-    def successor(self, without: Sequence[str], **facts: Any) -> Release:
-        """The newest release again, but for these derived results. `attach` publishes it."""
-        before = self.release.manifest
-        manifest = before.successor(
-            token_hex(16),
-            created=_now(),
-            pair_counts=before.pair_counts,
-            derived={name: each for name, each in before.derived.items() if name not in without},
-            pending=[*before.pending, *(name for name in without if name in before.derived)],
-            **facts,
-        )
-        return self._view(manifest).sharing(self.release)
-
-    def attach(
-        self, release: Release, name: str, result: Derived, *, lasting: bool = True, **facts: Any
-    ) -> Release:
-        """Store a result of a release. One that is not `lasting` goes once a later one has it."""
-        file = self.writer.write_arrays(name, result.arrays)
-        record = DerivedRecord(file, result.settings, json.loads(json.dumps(result.facts)), lasting)
-        before = release.manifest
-        manifest = replace(
-            before,
-            derived=before.derived | {name: record},
-            choices=before.choices | {name: result.settings},
-            pending=[each for each in before.pending if each != name],
-            **facts,
-        )
-        self.amend(manifest)
-        is_newest = manifest.number == self.release.number
-        return self.release if is_newest else self._view(manifest)
-
-    def amend(self, manifest: Manifest) -> None:
-        """Put a manifest in place of that of its number, or after the newest."""
-        releases = {release.number: release for release in self.contents.releases}
-        releases[manifest.number] = self.writer.write_manifest(manifest)
-        passing = {name for name, record in manifest.derived.items() if not record.lasting}
-        for number in {manifest.bases.get(name, 0) for name in passing} & releases.keys():
-            with suppress(Damaged):  # then its files stay
-                earlier = read_manifest(self.layout, releases[number])
-                if passing & earlier.derived.keys():
-                    derived = {n: r for n, r in earlier.derived.items() if n not in passing}
-                    releases[number] = self.writer.write_manifest(replace(earlier, derived=derived))
-        newest = manifest if manifest.number >= self.release.number else self.release.manifest
-        change = self.contents.change
-        if change:
-            change = replace(change, manifest=change.manifest.moved(self.release.manifest, newest))
-        self.save(replace(self.contents, releases=[*releases.values()], change=change), newest)
-        self.rewind()
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -9,6 +9,7 @@ from allkin.core.errors import AllkinError
 from allkin.core.wording import counted
 from allkin.store.compaction import give_up
 from allkin.store.layout import Layout
+from allkin.store.lock import announcing
 from allkin.store.project import Project
 
 
@@ -57,7 +58,7 @@ def compact(
     if keep is not None and (keep < 1 or numbers):
         raise AllkinError("Either name the releases to give up, or keep 1 or more of the newest.")
     Layout(Path(folder)).stored_options()
-    with Project.open(folder) as project:
+    with Project.open(folder) as project, announcing(project.layout.status, "compact"):
         before, size = project.layout.release_numbers(), _size(project)
         hidden = give_up(project, set(before[:-keep]) if keep else numbers)
         after = project.layout.release_numbers()

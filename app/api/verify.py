@@ -5,18 +5,23 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import structlog
+
 from allkin.core.arguments import AnyPath
+from allkin.core.errors import AllkinError
 from allkin.core.wording import counted
 from allkin.launch.options import WorkerOptions
 from allkin.pipeline.changes import Pipeline
 from allkin.pipeline.derivations import DERIVATIONS, with_dependents
 from allkin.pipeline.results_folder import checksum
 from allkin.reporting.summary import SUMMARY
-from allkin.store import history
+from allkin.store import attaching, history
 from allkin.store.damage import MISSING, WRONG_CHECKSUM, Damaged
 from allkin.store.layout import Layout
 from allkin.store.release import Release
 from allkin.store.verification import check_file, restore_from_spare, survey
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -64,15 +69,19 @@ def verify(
     damage = remaining = found.damage + tables
     changed: list[str] = []
     if damage and rebuild and not _has_format_1(layout):
-        restore_from_spare(layout)
-        options = WorkerOptions(threads=threads)
-        with suppress(Damaged), Pipeline.open(folder, options, memory) as pipeline:
-            changed = _rebuild_derived(pipeline)
-            if tables:
-                (layout.results / SUMMARY).unlink()
-            if pipeline.project.release.number and layout.results.exists():
-                pipeline.update_results()
+        try:
+            restore_from_spare(layout)
+            with Pipeline.open(folder, WorkerOptions(threads=threads), memory) as pipeline:
+                changed = _rebuild_derived(pipeline)
+                if tables:
+                    (layout.results / SUMMARY).unlink()
+                if pipeline.project.release.number and layout.results.exists():
+                    pipeline.update_results()
                 tables = []
+        except Damaged:
+            pass  # the second survey names it
+        except (AllkinError, OSError) as error:
+            log.warning(f"The rebuilding stopped: {error}")
         remaining = survey(layout).damage + tables
     left = {each.path for each in remaining}
     damaged = [DamagedFile(str(each.path), each.problem, each.path not in left) for each in damage]
@@ -116,7 +125,7 @@ def _rebuild_derived(pipeline: Pipeline) -> list[str]:
             with suppress(Damaged):  # what it needs is damaged too
                 release = Release.open(project.layout.root, manifest.number)
                 result = pipeline.make(release, name, record.settings)
-                release = project.attach(release, name, result, lasting=record.lasting)
+                release = attaching.attach(project, release, name, result, lasting=record.lasting)
                 if release.manifest.derived[name].file != record.file and record.lasting:
                     stale += with_dependents([name])
                     changed.append(f"The {DERIVATIONS[name].stage} of release {manifest.number}")

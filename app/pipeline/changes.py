@@ -28,6 +28,7 @@ from allkin.pipeline.monitor import Monitor
 from allkin.pipeline.results_folder import write_results
 from allkin.protocol.runner import Runner, ThreadRunner
 from allkin.reporting.summary import written_files
+from allkin.store import attaching
 from allkin.store.damage import Damaged
 from allkin.store.derived import Derived
 from allkin.store.genome import Genome
@@ -211,13 +212,15 @@ class Pipeline:
             if release.has(name):
                 stored = DERIVATIONS[name].settings(release.manifest.derived[name].settings)
                 if settings != stored:
-                    successor = project.successor(with_dependents([name]), versions=_versions())
+                    successor = attaching.successor(
+                        project, with_dependents([name]), versions=_versions()
+                    )
                     self._attach(successor, name, settings)
             elif (release.manifest.stamp, name) not in self._failed:
                 self._attach_to_newest(name, settings)
         manifest = project.release.manifest
         if manifest.pending != (left := [n for n in manifest.pending if n in self._wanted]):
-            project.amend(replace(manifest, pending=left))
+            attaching.amend(project, replace(manifest, pending=left))
         return project.release
 
     def _attach_to_newest(self, name: str, settings: dict[str, Any]) -> None:
@@ -240,7 +243,9 @@ class Pipeline:
         result = self.make(release, name, settings)
         figures = {derivation.stage: {"seconds": round(time.monotonic() - started, 3)}}
         stages = release.manifest.stages | figures
-        self.project.attach(release, name, result, lasting=derivation.lasting, stages=stages)
+        attaching.attach(
+            self.project, release, name, result, lasting=derivation.lasting, stages=stages
+        )
 
     def make(self, release: Release, name: str, settings: dict[str, Any]) -> Derived:
         """Derive a result, and store nothing."""
