@@ -19,7 +19,7 @@ from rig.verdict import verdict
 
 from allkin.formats.fasta import genome_headers, write_fasta
 from allkin.formats.inputs.genomes import read_inputs
-from allkin.formats.inputs.sources import NamedFiles
+from allkin.formats.inputs.named_files import NamedFiles
 from allkin.formats.text import read_text
 from allkin.store.genome import Genome
 

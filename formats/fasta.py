@@ -72,7 +72,7 @@ def parse_genome(
     file.check_preamble(preamble)
     for records in chain([first], batches):
         file.add(records)
-        if file.suspects() > MAX_FAULTS:
+        if file.suspects() > MAX_FAULTS or file.has_a_chromosome(len(records), max_length):
             break
     file.check_content()
     file.check_ids()
@@ -223,6 +223,11 @@ class _Proteome:
         repeated = len(self.ids) - len(self._distinct_ids) - len(self._placeholders)
         return max(repeated - 1, len(self._illegal))
 
+    def has_a_chromosome(self, last: int, max_length: int) -> bool:
+        """Among the last records, and all so far are nucleotides."""
+        too_long = last and max(map(len, self.letters[-last:])) > max_length
+        return bool(too_long) and is_nucleotides(b"".join(self.letters))
+
     @cached_property
     def _header_lines(self) -> list[int]:
         sizes = (record.count("\n") + 1 for record in self.records)
@@ -300,20 +305,3 @@ class _Proteome:
         notes = dict(self._notes)
         genome = Genome(name, ids, self.letters, self.descriptions, self.label, notes=notes)
         return exclude(genome, reasons)
-
-
-def read_genome(
-    path: Path,
-    name: str,
-    *,
-    max_length: int = MAX_LENGTH,
-    max_bytes: int | None = None,
-    label: str | None = None,
-) -> Genome:
-    """The genome in one FASTA file. `read_source` takes its place."""
-    from allkin.formats.inputs.files import File
-    from allkin.formats.names import check_name
-
-    file = File.on_disk(path, label)
-    check_name(name, file.label)
-    return parse_genome(file.blocks(max_bytes), name, file.label, max_length=max_length)

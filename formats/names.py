@@ -1,41 +1,15 @@
-"""Which files are proteomes, and what their genomes are called."""
+"""What a genome may be called."""
 
-import os
 import re
 from collections.abc import Sequence
 from itertools import chain, count
-from pathlib import Path
 
 from allkin.formats.faults import Fault, InputError
 
-PROTEOME_SUFFIXES = (".fa", ".faa", ".fas", ".fasta", ".pep", ".aa")
-COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
-NCBI_STEM = "protein"  # NCBI Datasets calls every proteome <assembly>/protein.faa
 MAX_NAME_BYTES = 200  # leaves room for a suffix in a file name
 
 # Control characters, and what bytes that are not UTF-8 turn into.
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffd-\uffff]")
-
-
-def uncompressed(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() in COMPRESSION_SUFFIXES else path
-
-
-def stem(path: Path) -> str:
-    """The file's name less the known suffixes."""
-    path = uncompressed(path)
-    return path.stem if path.suffix.lower() in PROTEOME_SUFFIXES else path.name
-
-
-def is_proteome(path: Path) -> bool:
-    """Whether a file found in a folder is to be read, judging by its name."""
-    return not path.name.startswith(".") and uncompressed(path).suffix.lower() in PROTEOME_SUFFIXES
-
-
-def genome_name(path: Path) -> str:
-    name = stem(path)
-    # Not resolve(): a folder of links should give the names that the user sees.
-    return Path(os.path.abspath(path)).parent.name if name == NCBI_STEM else name  # noqa: PTH100
 
 
 def name_problem(name: str) -> str | None:

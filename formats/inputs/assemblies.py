@@ -12,7 +12,7 @@ from allkin.formats.inputs.files import Content, File, Folder
 from allkin.formats.inputs.layouts import Part
 
 _NCBI_PROTEOME = "protein"
-_SAME_ASSEMBLY = "another file of its assembly gives the genome"
+SAME_ASSEMBLY = "another file of its assembly gives the genome"
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +149,7 @@ class Assemblies:
         if main.content is Content.GFF:
             nucleotides = best.get(Content.NUCLEOTIDES)
         unused = {
-            part.file.label: part.secondary or _SAME_ASSEMBLY
+            part.file.label: part.secondary or SAME_ASSEMBLY
             for part in others
             if part.file not in (annotation, nucleotides)
             and (not self._named or part.file in self._named)

@@ -1,6 +1,5 @@
 """From the paths that the user gives to checked genomes: the one reader of all commands."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -12,18 +11,23 @@ import structlog
 
 from allkin.core.arguments import AnyPath
 from allkin.formats.fasta import PLACEHOLDER, Nucleotides
-from allkin.formats.faults import Fault, FileFaults, InputError, gathering, some
+from allkin.formats.faults import Fault, InputError, some
 from allkin.formats.inputs.archives import open_archive
 from allkin.formats.inputs.assemblies import Source
 from allkin.formats.inputs.copies import describe_copies
-from allkin.formats.inputs.files import Content, File, Folder
-from allkin.formats.inputs.isoforms import Genes, GeneTables, keep_longest, read_splice
-from allkin.formats.inputs.layouts import is_common_name
+from allkin.formats.inputs.files import Content, File
+from allkin.formats.inputs.isoforms import (
+    Genes,
+    GeneTables,
+    keep_longest,
+    read_splice,
+    with_untold_isoforms,
+)
 from allkin.formats.inputs.ncbi import assembly_number, read_organisms, twins
 from allkin.formats.inputs.options import ReadOptions
+from allkin.formats.inputs.paths import sources_of_folder, sources_of_paths
 from allkin.formats.inputs.readers import Inputs, NoGenome, read_assembly
-from allkin.formats.inputs.sample_sheets import Sample, is_sample_sheet, read_sample_sheet
-from allkin.formats.inputs.sources import NO_PROTEINS, NamedFiles, Sources, same_name, search_folder
+from allkin.formats.inputs.sources import NO_PROTEINS, Sources, same_name
 from allkin.formats.names import check_name
 from allkin.store.genome import Genome
 
@@ -105,71 +109,13 @@ class _Reader:
         self._faults: list[InputError] = []
         self._splices: dict[Genome, Genes] = {}
         self._sources: dict[str, Source] = {}  # by the label of the genome
-        self._packed: set[Genome] = set()
+        self._packed: dict[Genome, Source] = {}  # those that an archive named, and it
         self._unannotated: list[str] = []  # files and assemblies that had no proteins to give
         self._reported: dict[str, str] = {}  # an assembly in one of NCBI's reports -> its folder
 
     def read_paths(self, paths: list[Path], tables: list[File]) -> Inputs:
-        found, finder = Sources(), NamedFiles()
-        files, from_sheets = [], []
-        for path in paths:
-            with gathering(found.faults):
-                if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
-                    found.extend(self._search(Folder.on_disk(path)))
-                elif is_sample_sheet(File.on_disk(path)):
-                    from_sheets += self._read_sheet(path, finder, found)
-                else:
-                    files.append(path)
-        found.sources += finder.sources(files)
-        found.name_after_folders([s for s in found.sources if is_common_name(s.name)])
-        found.skip_twins()
-        found.sources += from_sheets
-        self._read_all(found)
+        self._read_all(sources_of_paths(paths, self.options))
         return self.finish(tables)
-
-    def _search(self, folder: Folder, *, whole: bool = False) -> Sources:
-        """Refuses a folder that has nothing to read."""
-        found = search_folder(folder, whole=whole)
-        bare = [source for source in found.sources if source.content is Content.NUCLEOTIDES]
-        if len(bare) < len(found.sources) or (bare and self.options.call_genes):
-            return found
-        if bare:
-            problem = (
-                f"it has only nucleotides, not amino acids ({some([s.name for s in bare], 3)})"
-            )
-            remedy = "Give proteins or annotation too, or add --call-genes for prokaryotes"
-        else:
-            problem = f"no proteomes in this {'archive' if whole else 'folder'}"
-            remedy = "Name the files, or end their names in .faa, .fasta, .gbk, .embl or .gff"
-            if found.reports:
-                remedy = "Download it with --include protein, or run `datasets rehydrate`"
-        raise NoGenome([Fault(folder.label, problem, remedy)])
-
-    def _read_sheet(self, sheet: Path, finder: NamedFiles, found: Sources) -> list[Source]:
-        faults, sources = FileFaults(str(sheet)), []
-        for sample in read_sample_sheet(sheet, faults):
-            with gathering(found.faults):
-                sources += self._sources_of(sample, finder, found, faults)
-        with gathering(found.faults):
-            faults.check()
-        return sources
-
-    def _sources_of(
-        self, sample: Sample, finder: NamedFiles, found: Sources, faults: FileFaults
-    ) -> list[Source]:
-        if sample.path.is_dir():
-            inner = self._search(Folder.on_disk(sample.path))
-            inner.skip_twins()
-            found.extend(replace(inner, sources=[]))
-        else:
-            inner = Sources(finder.sources([sample.path]))
-        if sample.name is None:
-            return inner.sources
-        if len(inner.sources) > 1:
-            problem = f"{sample.path} holds {len(inner.sources)} genomes"
-            faults.add(problem, "Give each genome a row of its own", sample.line)
-            return []
-        return [replace(s, name=sample.name, required=True, listed=True) for s in inner.sources]
 
     def _read_all(self, found: Sources) -> None:
         found.skip_assemblies(self.options)
@@ -212,8 +158,7 @@ class _Reader:
     def _read_archive(self, source: Source) -> None:
         genomes, before = self._inputs.genomes, len(self._inputs.genomes)
         with open_archive(source.main.file, self.options.max_bytes) as folder:
-            found = self._search(folder, whole=True)
-            found.skip_twins()
+            found = sources_of_folder(folder, self.options, whole=True)
             self._read_all(found)
         if source.listed and len(genomes) > before + 1:
             problem = f"it holds {len(genomes) - before} genomes, but has one name in the sheet"
@@ -221,24 +166,12 @@ class _Reader:
         if source.listed:
             genomes[before:] = [replace(genome, name=source.name) for genome in genomes[before:]]
         else:
-            self._packed.update(genomes[before:])
+            self._packed |= dict.fromkeys(genomes[before:], source)
 
     def finish(self, tables: list[File]) -> Inputs:
         inputs = self._inputs
         self._settle_archives()
-        if not (inputs.genomes or self._faults):
-            for reason, files in by_reason(
-                {f: inputs.skipped[f] for f in self._unannotated} or inputs.skipped
-            ).items():
-                problem, _, remedy = reason.partition(". ")
-                self._faults.append(
-                    NoGenome([Fault(some(files, 3), problem, remedy or "Give a genome")])
-                )
-        if self._faults:
-            kinds = {type(error) for error in self._faults}
-            faults = dict.fromkeys(fault for error in self._faults for fault in error.faults)
-            raise (kinds.pop() if len(kinds) == 1 else InputError)(faults)
-
+        self._check()
         self._name_the_missing()
         listed = GeneTables(inputs.genomes, self.options, exact=self._literal)
         for genome in inputs.genomes:
@@ -249,10 +182,29 @@ class _Reader:
             keep_longest(genome, listed.genes[genome.name], all_isoforms=self.options.all_isoforms)
             for genome in sorted(inputs.genomes, key=lambda genome: genome.name)
         ]
+        if not self.options.all_isoforms and (names := with_untold_isoforms(inputs.genomes)):
+            inputs.warnings.append(
+                f"the descriptions in {some(names)} speak of isoforms, but nothing says which "
+                "share a gene; put the GFF3 file beside the proteins, or give --isoforms"
+            )
         # A file that a folder's rules skip may be named too.
         for genome in inputs.genomes:
             inputs.skipped.pop(genome.source, None)
         return inputs
+
+    def _check(self) -> None:
+        """Raise all faults. If there is no genome, then why files were skipped is the fault."""
+        skipped = self._inputs.skipped
+        if not (self._inputs.genomes or self._faults):
+            telling = {file: skipped[file] for file in self._unannotated} or skipped
+            for reason, files in by_reason(telling).items():
+                problem, _, remedy = reason.partition(". ")
+                fault = Fault(some(files, 3), problem, remedy or "Give a genome")
+                self._faults.append(NoGenome([fault]))
+        if self._faults:
+            kinds = {type(error) for error in self._faults}
+            faults = dict.fromkeys(fault for error in self._faults for fault in error.faults)
+            raise (kinds.pop() if len(kinds) == 1 else InputError)(faults)
 
     def _settle_archives(self) -> None:
         """An archive may lie beside its own files, or hold the twin of an assembly elsewhere."""
@@ -264,7 +216,8 @@ class _Reader:
             first = by_name.setdefault(genome.name, genome)
             if first is genome or genome not in self._packed:
                 continue
-            if first not in self._packed or first.checksum == genome.checksum:
+            found_beside = first not in self._packed and not self._packed[genome].required
+            if found_beside or first.checksum == genome.checksum:
                 reasons[genome] = "a genome of its name is read from outside this archive"
             else:
                 self._faults.append(
@@ -301,9 +254,3 @@ class _Reader:
                 genome = replace(genome, name=name)
             renamed.append(genome)
         return sorted(renamed, key=lambda genome: genome.name)
-
-
-def ncbi_proteomes(folder: Path) -> list[Path]:
-    """`find_sources` takes its place."""
-    sources = search_folder(Folder.on_disk(folder)).sources
-    return [s.main.file.path for s in sources if s.main.stem == "protein"]

@@ -35,6 +35,9 @@ _TITLES = {
     ),
     "genome": r"genome( name)?",
 }
+_ISOFORM = "isoform of"
+_SAMPLED_DESCRIPTIONS = 200
+_MANY_ISOFORMS = 0.1  # of them
 _TWO_GENES = "listed under two genes", "Give each protein one gene"
 
 Genes = dict[str, str]  # protein -> gene
@@ -67,7 +70,7 @@ def keep_longest(genome: Genome, listed: Genes, *, all_isoforms: bool) -> Genome
     reasons = {}
     for places in _isoforms(genome, genes):
         longest = max(places, key=lambda k: len(genome.letters[k]))
-        reason = f"isoform of {genome.ids[longest]}"
+        reason = f"{_ISOFORM} {genome.ids[longest]}"
         reasons.update({genome.ids[k]: reason for k in places if k != longest})
     genome = exclude(genome, reasons)
     gene_ids = [gene for gene in genome.annotation.get(GENE_ID, ()) if gene]
@@ -85,6 +88,18 @@ def _isoforms(genome: Genome, genes: Genes) -> list[list[int]]:
         if protein in genes:
             places[genes[protein]].append(place)
     return [each for each in places.values() if len(each) > 1]
+
+
+def with_untold_isoforms(genomes: Sequence[Genome]) -> list[str]:
+    """The names of those that seem to have many isoforms, of which none was excluded."""
+    names = []
+    for genome in genomes:
+        sample = genome.descriptions[:: 1 + len(genome.ids) // _SAMPLED_DESCRIPTIONS]
+        described = sum(" isoform " in description for description in sample)
+        told = any(reason.startswith(_ISOFORM) for reason in genome.excluded.values())
+        if described > _MANY_ISOFORMS * len(sample) and not (told or genome.annotation):
+            names.append(genome.name)
+    return names
 
 
 def read_splice(file: File, genome: Genome, options: ReadOptions) -> Genes:

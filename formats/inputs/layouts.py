@@ -9,6 +9,7 @@ from allkin.formats.inputs.files import Content, File
 SPLICE_SUFFIX = ".splice"
 NCBI_REPORT = "assembly_data_report.jsonl"
 ASSEMBLY_ACCESSION = re.compile(r"GC([AF])_(\d{9})(?:\.\d+)?")
+ACCESSION = re.compile(r"GC[AF]_\d{9}|UP\d{9}")  # of an assembly, or of a proteome of UniProt
 
 _COMPRESSION = re.compile(r"\.(gz|bgz|bz2|xz|zst)$", re.I)
 _SUFFIX = re.compile(r"(?<=.)\.[^.]+$")
@@ -54,7 +55,7 @@ _DEFAULT_NAME = re.compile(
 # What people and pipelines call the files and folders of every genome.
 _COMMON_NAME = re.compile(
     r"(final[._])?(assembly|contigs|scaffolds|genome|proteins?|proteome|annotations?|annotator|main"
-    r"|prokka|bakta|pgap|out|output|results?)([._](out|output|results?))?",
+    r"|ncbi_dataset|data|prokka|bakta|pgap|out|output|results?)([._](out|output|results?))?",
     re.I,
 )
 # Folders that hold one format of each genome, as on Ensembl's server.

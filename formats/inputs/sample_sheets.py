@@ -38,7 +38,9 @@ class Sample:
 def is_sample_sheet(file: File) -> bool:
     suffix = layouts.suffix(file.name)
     if suffix in _TEXT_SUFFIXES:
-        return file.content is Content.UNKNOWN and bool(file.head) and b">" not in file.head
+        # Faulty FASTA, HTML and FASTQ have their own messages.
+        other = not file.head or b">" in file.head or file.head.startswith(b"@")
+        return file.content is Content.UNKNOWN and not other
     return suffix in _SUFFIXES
 
 

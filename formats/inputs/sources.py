@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from allkin.formats.faults import Fault, InputError, gathering
 from allkin.formats.inputs import layouts
-from allkin.formats.inputs.assemblies import Assemblies, Source, pair_up
+from allkin.formats.inputs.assemblies import SAME_ASSEMBLY, Assemblies, Source
 from allkin.formats.inputs.files import Content, File, Folder
 from allkin.formats.inputs.ncbi import twins
 from allkin.formats.inputs.options import ReadOptions
@@ -20,6 +18,7 @@ SAME_NAME = "a genome of its name lies nearer the top of the folder"
 
 _OTHER_FILE = "not named as FASTA, GenBank, EMBL, GFF3 or an archive"
 _OTHER_FOLDER = "not the folder of one genome (name it to have it read)"
+_DEEPER = "it lies deeper than the other genomes (name its folder to have it read)"
 _DEEPEST = 6  # folders below the one that is given
 _PROJECT_FOLDERS = {"store", "results"}
 
@@ -102,6 +101,11 @@ def search_folder(folder: Folder, *, whole: bool = False) -> Sources:
     With `whole`, as in an archive, every genome below it counts.
     """
     found = _search(folder, 0, whole, None)
+    if not whole:
+        # What lies deeper than the other genomes was put aside, as in `old/` or `excluded/`.
+        distances = {source: _distance(source, folder) for source in found.sources}
+        nearest = max(1, min((distances[s] for s in distances if s.is_annotated), default=_DEEPEST))
+        found.skip({s: _DEEPER for s, distance in distances.items() if distance > nearest})
     found.name_after_folders([source for source in found.sources if source.folder is not folder])
 
     # An assembly gives way to its annotation; otherwise the upper file wins.
@@ -132,12 +136,13 @@ def _search(folder: Folder, depth: int, whole: bool, report: File | None) -> Sou
 
     has_genomes = any(source.is_annotated for source in found.sources)
     for subfolder in folders:
-        inner = Sources()
-        # A folder that cannot be listed is skipped like any other that shows no genome.
-        with suppress(InputError):
-            names = {each.name for each in subfolder.folders}
-            if depth < _DEEPEST and not names >= _PROJECT_FOLDERS:
-                inner = _search(subfolder, depth + 1, whole, report)
+        try:
+            is_project = {each.name for each in subfolder.folders} >= _PROJECT_FOLDERS
+            skip = is_project or depth == _DEEPEST
+            inner = Sources() if skip else _search(subfolder, depth + 1, whole, report)
+        except InputError as error:
+            found.skipped[subfolder.label] = f"it {error.faults[0].problem}"
+            continue
         own = [source for source in inner.sources if source.folder is subfolder]
         if not whole and (has_genomes or len(own) > 1):
             inner.skip({s: _OTHER_FOLDER for s in inner.sources if not _is_a_run(s)})
@@ -183,47 +188,16 @@ def _search_files(folder: Folder, files: list[File], depth: int, report: File | 
 
 
 def _is_a_run(source: Source) -> bool:
-    """Whether it looks like one genome's download or annotation, and not like any FASTA file."""
+    """Whether it is surely one genome's download or annotation, and no file that was put aside."""
     return (
-        source.has_companions
-        or source.main.is_ensembl
-        or layouts.is_default_name(source.main.stem)
-        or source.main.stem.startswith(source.folder.name)
+        layouts.is_default_name(source.main.stem)
+        or source.main.stem == source.folder.name
+        or bool(layouts.ACCESSION.match(source.folder.name))
+        or any(reason != SAME_ASSEMBLY for reason in source.unused.values())
     )
 
 
-class NamedFiles:
-    """Finds the sources of files that the user names. Each folder is listed once."""
-
-    def __init__(self) -> None:
-        self._folders: dict[Path, tuple[Folder, dict[str, list[File]]]] = {}
-
-    def sources(self, paths: Iterable[Path]) -> list[Source]:
-        by_folder = defaultdict(set)
-        for path in paths:
-            by_folder[path.parent].add(path.name)
-        sources = []
-        for parent, names in by_folder.items():
-            folder, siblings = self._list(parent)
-            named = [File.on_disk(parent / name) for name in sorted(names)]
-            parts = list(map(layouts.Part.of, named))
-            # A GFF file's genome may have any name.
-            every = any(part.content is Content.GFF for part in parts)
-            keys = siblings if every else {part.assembly for part in parts}
-            beside = [f for key in keys for f in siblings.get(key, ()) if f.name not in names]
-            crowded = (
-                bool(siblings)
-                and any(layouts.is_default_name(p.stem) for p in parts)
-                and (sum(s.is_annotated for s in Assemblies(folder, folder.files).sources()) > 1)
-            )
-            sources += Assemblies(folder, named + beside, set(named)).sources(crowded=crowded)
-        return pair_up(sources)
-
-    def _list(self, path: Path) -> tuple[Folder, dict[str, list[File]]]:
-        if path not in self._folders:
-            folder, siblings = Folder.on_disk(path), defaultdict(list)
-            with suppress(InputError):
-                for file in folder.files:
-                    siblings[layouts.Part.of(file).assembly].append(file)
-            self._folders[path] = folder, siblings
-        return self._folders[path]
+def _distance(source: Source, top: Folder) -> int:
+    """The folders between the two, but for those that tools make on the way to their output."""
+    between = source.folder.trail[len(top.trail) :]
+    return 1 if source.report else sum(not layouts.is_common_name(name) for name in between)

@@ -66,3 +66,4 @@ def test_archives_in_a_folder_add_only_what_is_not_there(write):
 def test_two_archives_cannot_give_one_name(write, refusal):
     archives = [write(f"{k}.zip", {"a.faa": f">{k}\nMK\n"}) for k in (1, 2)]
     assert "2.zip/a.faa: gives the genome name 'a', as 1.zip/a.faa does" in refusal(*archives)
+    assert "gives the genome name 'a', as a.faa does" in refusal(write("a.faa"), archives[0])

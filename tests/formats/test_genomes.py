@@ -150,6 +150,14 @@ def test_a_folder_gives_its_proteomes_and_names_what_it_skips(write):
     assert [entry["files"] for entry in logs if "files" in entry] == ["notes.txt", "old, out"]
 
 
+def test_genomes_that_were_put_aside_stay_out(write, read):
+    write("GCF_000000001.1/protein.faa"), write("excluded/GCF_000000002.1/protein.faa")
+    write("mine.faa"), write("old/x.faa"), write("old/x.gff", gff(MADE[0]))
+    write("s/s.faa"), write("t/prokka/x.faa"), write("t/prokka/x.ffn", genes_fna(MADE[0]))
+    assert list(read(".")) == ["GCF_000000001.1", "mine", "s", "x"]
+    assert sorted(read_inputs(["."]).skipped)[:2] == ["excluded/GCF_000000002.1/protein.faa", "old"]
+
+
 def test_names_that_only_look_like_companions_are_genomes(write, read):
     for name in "a.faa", "a_protein.faa", "a_cds.faa", "b_additional.faa", "gene.faa":
         write(name)

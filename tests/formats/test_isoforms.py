@@ -60,6 +60,7 @@ def test_names_and_descriptions_join_nothing(write):
         "f y isoform X2",
     ]
     assert excluded(write("g.faa", "".join(f">{header}\nMK\n" for header in headers))) == [[]]
+    assert "descriptions in g speak of isoforms" in read_inputs(["g.faa"]).warnings[0]
 
 
 @pytest.mark.parametrize("in_file", [False, True])
