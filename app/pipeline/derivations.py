@@ -2,21 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 from allkin.core.errors import AllkinError
 from allkin.families import best_homologs
-from allkin.families.record import Previous
+from allkin.families import update as families
 from allkin.families.settings import FamilySettings
-from allkin.families.update import update_families
 from allkin.orthology import update as orthology
 from allkin.orthology.settings import ORTHOLOGY, completed
-from allkin.protocol.runner import Runner
 from allkin.query import names
 from allkin.store.derived import Derived
 from allkin.store.manifest import FAMILIES
-from allkin.store.release import Release
 
 
 @dataclass(frozen=True)
@@ -35,21 +31,6 @@ class Derivation:
     methods: tuple[str, ...] | None = None  # those that it serves, if not all
 
 
-def _families(
-    release: Release, settings: dict[str, Any], *, runner: Runner, memory: int, scratch: Path
-) -> Derived:
-    return update_families(
-        release.proteins(),
-        release.lengths,
-        release.scan_pairs,
-        FamilySettings(**settings),
-        Previous.of(release),
-        threads=runner.slots,
-        memory=memory,
-        scratch=scratch,
-    ).derived(release)
-
-
 _ALL = (
     Derivation(
         best_homologs.NAME, "best_homologs", best_homologs.derive, lasting=False, methods=("fast",)
@@ -57,7 +38,7 @@ _ALL = (
     Derivation(
         FAMILIES,
         "families",
-        _families,
+        families.derive,
         lambda chosen: asdict(FamilySettings(**chosen)),
         optional=True,
     ),
