@@ -42,6 +42,8 @@ class Forest:
 
     def reuse(self, earlier: NDArray[np.void], changed: NDArray[np.integer]) -> None:
         """Take the earlier trees that have the same sequences, none of them among the `changed`."""
+        if not len(earlier):
+            return
         rows = np.concatenate(([0], np.flatnonzero(earlier["parent"] < 0) + 1))
         leaves = np.flatnonzero(earlier["sequence"] >= 0)
         tree_of = np.full(len(self.tree_of), -1)

@@ -86,7 +86,7 @@ class Orthology:
 
     @classmethod
     def of(cls, release: Release) -> Orthology | None:
-        return cls(release) if release.has(ORTHOLOGY) else None
+        return cls(release) if release.has(ORTHOLOGY) and release.genomes else None
 
     def counts(self) -> dict[str, int]:
         return dict(self._stored.facts["counts"])
@@ -166,8 +166,7 @@ class Orthology:
     @cached_property
     def orthogroup(self) -> NDArray[np.int32]:
         """Each protein's number; 0 for the dead."""
-        numbers = self._stored.read("orthogroup")[self.release.protein_table["sequence"]]
-        return np.where(self.release.protein_ranks < 0, 0, numbers)
+        return self._stored.read("orthogroup")
 
     def members(self, number: int) -> NDArray[np.int32]:
         tree = self.orthogroup_tree(number)

@@ -16,22 +16,20 @@ from allkin.families.record import Previous
 from allkin.orthology.clades import Clades
 from allkin.orthology.forest import Forest
 from allkin.orthology.gene_tree import GENE_NODE, GeneTree
+from allkin.orthology.joined_families import JoinedFamilies
 from allkin.orthology.reconciliation import reconciled_trees
-from allkin.orthology.result import FUSION, PLACED
+from allkin.orthology.scans import SCORE_COLUMNS, scan, scores_within
 from allkin.orthology.settings import ORTHOLOGY
 from allkin.orthology.species import find_species_tree
 from allkin.orthology.species_tree import SpeciesTree
 from allkin.orthology.unrooted import SCORE
-from allkin.protocol.calls import Call, Shared, task_function
+from allkin.protocol.calls import Call, Shared
 from allkin.protocol.runner import Runner
-from allkin.store.derived import AnyDerived, Derived
+from allkin.store.derived import Derived
 from allkin.store.release import Release
-from allkin.store.segments import read_segment
 from allkin.store.spool import Spool
 
 log = structlog.get_logger()
-
-_COLUMNS = ("first", "second", "score")
 
 
 def derive(
@@ -48,22 +46,25 @@ def find_orthology(
     memory: int,
     scratch: Path | None,
 ) -> Derived:
-    """Orthogroups keep their numbers in `before`, and its trees are used where they still hold."""
+    """Orthogroups keep their numbers in `before`, and its work is used where it still holds."""
     earlier = before.derived(ORTHOLOGY) if before else None
-    proteins = release.proteins()
-    family = np.zeros(release.sequence_count, np.int32)
-    family[proteins["sequence"]] = release.family[proteins["id"]]
-
-    forest = Forest(release, family)
-    if earlier:
-        forest.reuse(earlier.read("branches"), np.empty(0, int))
+    if not release.genomes:
+        numbers = earlier.length("orthogroup_nodes") if earlier else 1
+        return Derived({"orthogroup_nodes": np.full(numbers, -1)})
+    joined = JoinedFamilies.of(release, before, runner, memory, scratch)
+    forest = Forest(release, joined.labels)
+    if before and before.genomes:
+        forest.reuse(before.derived(ORTHOLOGY).read("branches"), joined.changed)
     built = int(forest.unbuilt.sum())
-    with Spool(SCORE, "first", len(family), memory // 8 // SCORE.itemsize, scratch) as scores:
-        wanted = Shared(np.where(forest.unbuilt[forest.tree_of], forest.tree_of, -1))
-        pieces = release.packed_pairs(_COLUMNS) if built else ()
-        for rows in runner.map(Call(scores_within, p, wanted, cost=len(p)) for p in pieces):
-            scores.add(rows)
-        forest.build(scores, runner)
+    with Spool(
+        SCORE, "first", release.sequence_count, memory // 8 // SCORE.itemsize, scratch
+    ) as scores:
+        if built:
+            wanted = np.where(forest.unbuilt[forest.tree_of], forest.tree_of, -1)
+            for rows in scan(release, runner, scores_within, SCORE_COLUMNS, wanted):
+                scores.add(rows)
+            scores.add(joined.weak_scores())
+            forest.build(scores, runner)
 
     species, rooting = _species_tree(forest, settings, runner)
     genes = _reconcile(forest, species, runner)
@@ -74,23 +75,15 @@ def find_orthology(
         "gene_nodes": genes.nodes,
         "tree_offsets": np.append(np.flatnonzero(genes.parent < 0), len(genes.nodes)),
         "duplications": genes.count_duplications(len(species.names)),
-        "placed": np.empty(0, PLACED),
-        "fusions": np.empty(0, FUSION),
-        **_orthogroups(release, genes, earlier),
+        **joined.arrays(),
+        **_orthogroups(release, genes, before),
     }
+    arrays["placed"] = joined.placed(arrays["orthogroup"])
     counts = _counts(release, genes, arrays) | {
         "trees_built": built,
         "trees_reused": int((forest.sizes > 1).sum()) - built,
     }
     return Derived(arrays, {"counts": counts, "rooting": rooting})
-
-
-@task_function
-def scores_within(piece: bytes, tree_of: NDArray[np.int32]) -> NDArray[np.void]:
-    pairs = read_segment(piece, _COLUMNS)
-    first, second = pairs["first"], pairs["second"]
-    trees = tree_of[first]
-    return take(pairs, (trees >= 0) & (trees == tree_of[second]) & (first != second)).astype(SCORE)
 
 
 def _by_genome_id(release: Release, numbers: list[int]) -> NDArray[np.int64]:
@@ -112,41 +105,50 @@ def _species_tree(
 
 
 def _reconcile(forest: Forest, species: SpeciesTree, runner: Runner) -> GeneTree:
-    leaves = [species.node(genome.name) for genome in forest.release.genomes]
+    leaf_of = _by_genome_id(forest.release, [species.node(g.name) for g in forest.release.genomes])
     clades = Shared(Clades.of(species.parent, species.length))
     calls = (
         Call(reconciled_trees, batch, clades, cost=len(batch.proteins))
-        for batch in forest.batches(_by_genome_id(forest.release, leaves))
+        for batch in forest.batches(leaf_of)
     )
-    return GeneTree(concatenate(runner.map(calls), GENE_NODE))
+    # Copies of a sequence that does not match itself, such as a run of X, are a tree each.
+    proteins = forest.release.proteins()
+    proteins = take(proteins, forest.tree_of[proteins["sequence"]] < 0)
+    alone = np.zeros(len(proteins), GENE_NODE)
+    alone["size"], alone["protein"], alone["level"] = 1, proteins["id"], leaf_of[proteins["genome"]]
+    return GeneTree(concatenate([*runner.map(calls), alone], GENE_NODE))
 
 
-def _orthogroups(
-    release: Release, genes: GeneTree, earlier: AnyDerived | None
-) -> dict[str, NDArray]:
+def _orthogroups(release: Release, genes: GeneTree, before: Release | None) -> dict[str, NDArray]:
     """They are numbered as families are. One genome has no ancestor, so each tree is one."""
     protein_nodes = np.full(len(release.protein_table), -1, np.int64)
     protein_nodes[genes.protein[genes.leaves]] = genes.leaves
     proteins = release.proteins()
-    tops = genes.ancestral_genes(0 if len(release.genomes) > 1 else -1)[
-        protein_nodes[proteins["id"]]
-    ]
-    previous = None
-    if earlier:
-        numbers, last = earlier.read("orthogroup"), earlier.length("orthogroup_nodes") - 1
-        previous = Previous(numbers, np.zeros(0, np.int64), last, 0.0, np.zeros(0, np.int64))
-    numbers, _ = number_families(tops, proteins["sequence"], previous)
-    orthogroup = np.zeros(release.sequence_count, np.int32)
-    orthogroup[proteins["sequence"]] = numbers
-    nodes = np.full(max(numbers.max(), previous.last_number if previous else 0) + 1, -1, np.int64)
+    level = 0 if len(release.genomes) > 1 else -1
+    tops = genes.ancestral_genes(level)[protein_nodes[proteins["id"]]]
+    previous = _numbering(before) if before else None
+    numbers, _ = number_families(tops, proteins["sequence"], previous, proteins["id"])
+    orthogroup = np.zeros(len(protein_nodes), np.int32)
+    orthogroup[proteins["id"]] = numbers
+    last = max(numbers.max(initial=0), previous.last_number if previous else 0)
+    nodes = np.full(last + 1, -1, np.int64)
     nodes[numbers] = tops
     return {"protein_nodes": protein_nodes, "orthogroup": orthogroup, "orthogroup_nodes": nodes}
 
 
+def _numbering(release: Release) -> Previous:
+    stored, proteins = release.derived(ORTHOLOGY), release.proteins()
+    numbers = stored.read("orthogroup") if release.genomes else np.zeros(0, np.int32)
+    by_sequence, nothing = np.zeros(release.sequence_count, np.int32), np.zeros(0, np.int64)
+    np.maximum.at(by_sequence, proteins["sequence"], numbers[proteins["id"]])
+    return Previous(
+        by_sequence, nothing, stored.length("orthogroup_nodes") - 1, 0.0, nothing, numbers
+    )
+
+
 def _counts(release: Release, genes: GeneTree, arrays: dict[str, NDArray]) -> dict[str, int]:
     table, names = release.protein_table, [genome.name for genome in release.genomes]
-    numbers = arrays["orthogroup"][table["sequence"]]
-    groups = Membership(numbers, table["genome"], names, release.protein_order)
+    groups = Membership(arrays["orthogroup"], table["genome"], names, release.protein_order)
     fusions = arrays["fusions"]
     _, firsts = np.unique(
         fusions["whole"].astype(np.int64) << 32 | table["genome"][fusions["part"]],

@@ -126,14 +126,14 @@ def write_orthologs(selection: Selection, orthology: Orthology, path: Path) -> N
 
 
 def write_gene_trees(selection: Selection, orthology: Orthology, folder: Path) -> None:
-    """A file for each family of two or more, with the proteins that the second look added."""
+    """A file for each tree of two or more proteins, named after its largest family."""
     forest = orthology.forest.of_proteins(selection.genome_places >= 0)
-    family = selection.release.family.copy()
-    for protein, homolog, _ in orthology.placed.tolist():
-        family[protein] = family[homolog]
+    family = selection.release.family
+    sizes = np.bincount(family)
     for root in np.flatnonzero((forest.parent < 0) & (forest.protein < 0)).tolist():
         tree = forest.subtree(root)
-        path = folder / f"{family_name(family[tree.protein[-1]])}.nwk"
+        families = np.unique(family[tree.protein[tree.leaves]])
+        path = folder / f"{family_name(families[sizes[families].argmax()])}.nwk"
         path.write_text(orthology.newick(tree) + "\n", "utf-8")
 
 

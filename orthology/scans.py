@@ -1,0 +1,54 @@
+"""The two passes over a release's pairs. Workers unpack them, and send back what is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allkin.core.arrays import take
+from allkin.orthology.fused_genes import parts_among
+from allkin.orthology.links import best_links, links_of
+from allkin.orthology.unrooted import SCORE
+from allkin.protocol.calls import Call, Shared, task_function
+from allkin.protocol.runner import Runner
+from allkin.store.release import Release
+from allkin.store.segments import read_segment
+
+SCORE_COLUMNS = ("first", "second", "score")
+RANGE_COLUMNS = (*SCORE_COLUMNS, "start1", "end1", "start2", "end2", "kept", "biased")
+
+
+def scan(
+    release: Release,
+    runner: Runner,
+    task: Callable[..., Any],
+    columns: tuple[str, ...],
+    *arguments: NDArray,
+) -> Iterator[Any]:
+    shared = [Shared(argument) for argument in arguments]
+    pieces = release.packed_pairs(columns)
+    return runner.map(Call(task, piece, *shared, cost=len(piece)) for piece in pieces)
+
+
+@task_function
+def links_and_parts(
+    piece: bytes, family_of: NDArray[np.int32], lengths: NDArray[np.int64]
+) -> tuple[NDArray[np.void], NDArray[np.void]]:
+    """Each family's best LINK, and all PART rows. A dead sequence has family 0."""
+    pairs = read_segment(piece, RANGE_COLUMNS)
+    one, other = family_of[pairs["first"]], family_of[pairs["second"]]
+    sound = ~pairs["biased"] & (one > 0) & (other > 0)
+    links = links_of(take(pairs, sound & pairs["kept"] & (one != other)), lengths)
+    return best_links(links, family_of), parts_among(take(pairs, sound), lengths)
+
+
+@task_function
+def scores_within(piece: bytes, tree_of: NDArray[np.int32]) -> NDArray[np.void]:
+    """The SCORE rows of two sequences of one tree. Those of tree -1 are not wanted."""
+    pairs = read_segment(piece, SCORE_COLUMNS)
+    first, second = pairs["first"], pairs["second"]
+    trees = tree_of[first]
+    return take(pairs, (trees >= 0) & (trees == tree_of[second]) & (first != second)).astype(SCORE)
