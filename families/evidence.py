@@ -19,6 +19,7 @@ ANCHOR = ("start1", "end1", "start2", "end2", "columns")
 
 # BLAST prints E-values under 1e-180 as 0, which Gibbons et al. count as 1e-181.
 ZERO_LOG_E = -181
+_HALF_A_RESIDUE = 5.0  # against itself X scores 0, and any other residue at least twice this
 
 
 def pair_columns(weight: str) -> list[str]:
@@ -37,7 +38,8 @@ class Evidence:
     proteins: NDArray[np.void]
     lengths: NDArray[np.int64]
     scan: Callable[[str], Iterator[Hits]]
-    has_self_hits: bool = False  # then a sequence with none is no homolog of its own copies
+    self_scores: NDArray[np.float64] | None = None
+    is_complete: bool = False  # no cap on hits has left out a pair
 
     @classmethod
     def from_pairs(
@@ -45,6 +47,7 @@ class Evidence:
         proteins: NDArray[np.void],
         lengths: NDArray[np.int64],
         scan_pairs: Callable[[Sequence[str]], Iterator[NDArray[np.void]]],
+        self_scores: NDArray[np.float64] | None = None,
         *,
         biased: bool,
     ) -> Evidence:
@@ -66,7 +69,14 @@ class Evidence:
                     hits["log_e"] = np.maximum(log_e, ZERO_LOG_E)
                 yield hits
 
-        return cls(proteins, lengths, scan, has_self_hits=True)
+        return cls(proteins, lengths, scan, self_scores, is_complete=True)
+
+    @property
+    def mostly_unknown(self) -> NDArray[np.bool_]:
+        """Whether each sequence is mostly X, as far as is known."""
+        if self.self_scores is None:
+            return np.zeros(len(self.lengths), np.bool_)
+        return self.self_scores < _HALF_A_RESIDUE * self.lengths
 
     @cached_property
     def copies(self) -> NDArray[np.int64]:

@@ -216,6 +216,17 @@ def _search(rows: Rows, seen: Any, queue: Any, sizes: Any) -> int:
     return count
 
 
+@kernel
+def edges_within(rows: Rows, labels: Any) -> tuple[Any, Any]:
+    """The two ends of each edge between nodes of one label, once."""
+    ends, count = np.empty((2, len(rows.neighbours)), np.int32), 0
+    for row, node in enumerate(rows.nodes):
+        for other in rows.neighbours[rows.offsets[row] : rows.offsets[row + 1]]:
+            ends[0, count], ends[1, count] = node, other
+            count += (other < node) & (labels[other] == labels[node])
+    return ends[0, :count], ends[1, :count]
+
+
 @helper
 def root_of(parents: Any, node: int) -> int:
     while parents[node] != node:
@@ -234,7 +245,7 @@ def unite(parents: Any, one: int, other: int) -> None:
 @kernel
 def unite_ends(parents: Any, edges: Any) -> None:
     for edge in edges:
-        unite(parents, np.int64(edge["first"]), np.int64(edge["second"]))
+        unite(parents, int(edge["first"]), int(edge["second"]))
 
 
 @kernel

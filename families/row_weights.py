@@ -45,7 +45,7 @@ def shares(rows: Rows, own: Floats, carriers: Carriers) -> Rows:
 @task_function
 def bit_ratios(rows: Rows, self_hits: Floats) -> Rows:
     lower = np.minimum(self_hits[rows.sources()], self_hits[rows.neighbours])
-    return rows._replace(weights=rows.weights / lower)
+    return rows._replace(weights=np.divide(rows.weights, lower, dtype=np.float32))
 
 
 @task_function

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.families.evidence import Evidence, pair_columns
-from allkin.families.graph import AnyGraph, Components, Graph, Integers
+from allkin.families.fusions import part_at_fusions
+from allkin.families.graph import AnyGraph, Components, Graph, Integers, edges_within
 from allkin.families.lineage import number_families
 from allkin.families.mcl import LEFT, cluster_in_memory, cluster_in_parts
 from allkin.families.record import Families, Previous
@@ -35,10 +36,12 @@ def derive(
     fitting = min(ONE_WORKER_PAIRS, min(runner.memory, 4 * memory) // BYTES_PER_EDGE)
     if runner.remote and release.pair_count <= fitting:
         packed = list(release.packed_pairs(pair_columns(chosen.weight)))
-        call = Call(find_families, HOST, proteins, lengths, packed, chosen, previous)
+        call = Call(
+            find_families, HOST, proteins, lengths, packed, chosen, previous, release.self_scores
+        )
         return runner.call(call).derived(release)
     return update_families(
-        *(proteins, lengths, release.scan_pairs, chosen, previous),
+        *(proteins, lengths, release.scan_pairs, chosen, previous, release.self_scores),
         threads=1 if runner.remote else runner.slots,
         memory=memory,
         scratch=scratch,
@@ -54,12 +57,13 @@ def find_families(
     packed: list[bytes],
     settings: FamilySettings,
     previous: Previous | None,
+    self_scores: NDArray[np.float64],
 ) -> Families:
     def scan(columns: Sequence[str]) -> Iterator[NDArray[np.void]]:
         return (read_segment(piece, columns) for piece in packed)
 
     resources: Any = {"threads": host.pool.threads, "memory": host.memory, "scratch": host.scratch}
-    return update_families(proteins, lengths, scan, settings, previous, **resources)
+    return update_families(proteins, lengths, scan, settings, previous, self_scores, **resources)
 
 
 def update_families(
@@ -68,11 +72,14 @@ def update_families(
     scan_pairs: Callable[[Sequence[str]], Iterator[NDArray[np.void]]],
     settings: FamilySettings,
     previous: Previous | None,
+    self_scores: NDArray[np.float64] | None = None,
     **available: Any,
 ) -> Families:
     """The families of a project's next release. `available` are the fields of its Resources."""
     resources = Resources(**available)
-    evidence = Evidence.from_pairs(proteins, lengths, scan_pairs, biased=settings.biased)
+    evidence = Evidence.from_pairs(
+        proteins, lengths, scan_pairs, self_scores, biased=settings.biased
+    )
     graphs = weighted_graphs(evidence, settings, resources)
     return cluster_graphs(evidence, graphs, [settings.inflation], resources, previous)[0]
 
@@ -105,10 +112,14 @@ def cluster_graphs(
         earlier_digests[: len(previous.digests)] = previous.digests
         earlier_labels[: len(previous.sequence_family)] = count + previous.sequence_family
     clustered, total = [0] * len(inflations), 0
-    has_edge = np.full(count, not evidence.has_self_hits)
+    has_edge = np.zeros(count, np.bool_)
 
     def earlier_of(graph: AnyGraph) -> _Earlier:
         return _Earlier(earlier_digests[graph.ids], previous.inflation if previous else 0.0)
+
+    def lengths_of(graph: AnyGraph) -> Integers | None:
+        """For finding fused genes, whose parts are known by having no pair."""
+        return evidence.lengths[graph.ids] if evidence.is_complete else None
 
     def finish(graph: AnyGraph, components: Components, found: Sequence[Integers | None]) -> None:
         nonlocal total
@@ -122,6 +133,7 @@ def cluster_graphs(
             if (is_left := nodes == LEFT).any():
                 left = changed.select(is_left[changed.sizes.cumsum() - 1])
                 nodes[is_left] = cluster_in_parts(graph, left, inflation, resources)
+                nodes = _parted(graph, changed, nodes, lengths_of(graph))
             labels[index, kept] = earlier_labels[kept]
             labels[index, graph.ids[changed.nodes]] = graph.ids[nodes]
             clustered[index] += len(changed.sizes)
@@ -132,8 +144,10 @@ def cluster_graphs(
         for graph in graphs:
             if isinstance(graph, Graph):
                 drawn.append(graph)
-                arguments = graph, earlier_of(graph), list(inflations), resources.room
-                yield Call(cluster_graph, HOST, *arguments, cost=len(graph.rows.weights))
+                arguments = graph, lengths_of(graph), earlier_of(graph), list(inflations)
+                yield Call(
+                    cluster_graph, HOST, *arguments, resources.room, cost=len(graph.rows.weights)
+                )
                 del arguments
             else:
                 finish(graph, graph.components(), [None] * len(inflations))
@@ -143,8 +157,8 @@ def cluster_graphs(
         finish(drawn.popleft(), *outcome)
 
     sequences = evidence.proteins["sequence"]
-    # Copies of a sequence that does not even match itself, such as a run of X, are not homologs.
-    labels = np.where(has_edge[sequences], labels[:, sequences], -1 - np.arange(len(sequences)))
+    apart = evidence.mostly_unknown[sequences] & ~has_edge[sequences]  # runs of X are not homologs
+    labels = np.where(apart, -1 - np.arange(len(sequences)), labels[:, sequences])
     numbered = (
         number_families(row, sequences, previous, evidence.proteins["id"]) for row in labels
     )
@@ -156,11 +170,29 @@ def cluster_graphs(
 
 @task_function
 def cluster_graph(
-    host: Host, graph: Graph, earlier: _Earlier, inflations: list[float], room: int
+    host: Host,
+    graph: Graph,
+    lengths: Integers | None,
+    earlier: _Earlier,
+    inflations: list[float],
+    room: int,
 ) -> tuple[Components, list[Integers]]:
     """Its components and, at each inflation, the labels of the nodes of those that changed."""
-    components = graph.components()
-    return components, [
-        cluster_in_memory(host, graph, components.select(earlier.changed(components, i)), i, room)
-        for i in inflations
-    ]
+    components, found = graph.components(), []
+    for inflation in inflations:
+        changed = components.select(earlier.changed(components, inflation))
+        labels = cluster_in_memory(host, graph, changed, inflation, room)
+        found.append(labels if LEFT in labels else _parted(graph, changed, labels, lengths))
+    return components, found
+
+
+def _parted(
+    graph: AnyGraph, components: Components, labels: Integers, lengths: Integers | None
+) -> Integers:
+    """The labels of these components' nodes, once fused genes hold no cluster together."""
+    if not len(labels) or lengths is None:
+        return labels
+    label_of = np.arange(len(graph.ids))
+    label_of[components.nodes] = labels
+    edges = (edges_within(rows, label_of) for rows in graph.bands())
+    return part_at_fusions(label_of, lengths, graph.copies, edges)[components.nodes]
