@@ -13,6 +13,7 @@ from allkin.reporting.wording import percent
 FEWEST_GENOMES = 4  # of which one can stand out
 FEWEST_MARKERS = 20
 # A genome is odd if a figure is past its limit here, and also this many times the median genome's.
+# Gene content drifts with time, so the limits grow with the distance to the closest genome.
 OUTLIER_FACTOR = 3
 MOST_LACKING = 0.1
 MOST_DOUBLED = 0.05
@@ -39,7 +40,7 @@ class TreeDistances:
         row, lowest = self._row[genome], np.minimum.accumulate
         before, after = lowest(self._forks[:row][::-1])[::-1], lowest(self._forks[row:])
         ancestors = np.concatenate((before, self._depth[row : row + 1], after))
-        return (self._depth + self._depth[row] - 2 * ancestors)[self._row]
+        return (self._depth + self._depth[row] - 2 * ancestors).round(9)[self._row]
 
     def spread(self, first: list[int], count: int) -> list[int]:
         """These genomes, then each time the farthest from all so far, in the tree's order."""
@@ -94,18 +95,17 @@ def compare(
 
 def _judge(standings: list[Standing], markers: NDArray, middle: NDArray[np.float64]) -> None:
     """`middle` is each genome's median distance from the others."""
+    nearest = np.array([each.distance or 0 for each in standings])
 
     def outliers(figure: str, limit: float) -> NDArray[np.bool_]:
         values = np.array([getattr(each, figure) or 0 for each in standings])
-        return values > max(limit, OUTLIER_FACTOR * float(np.median(values)))
+        return values > np.maximum(limit * (1 + nearest), OUTLIER_FACTOR * np.median(values))
 
     usual = float(np.median(middle))
     distant = middle > max(DISTANT_FACTOR * usual, LEAST_DISTANT)
     incomplete, doubled = outliers("lacking", MOST_LACKING), outliers("doubled", MOST_DOUBLED)
     # A genome with no close relative has many proteins of its own anyway.
-    foreign = outliers("own", MOST_OWN) & [
-        (each.distance or 0) < LEAST_DISTANT for each in standings
-    ]
+    foreign = outliers("own", MOST_OWN) & (nearest < LEAST_DISTANT)
     for genome, each in enumerate(standings):
         of_markers = f"of the {markers[genome]:,} genes that nearly all others have once"
         signs = {}

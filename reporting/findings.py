@@ -31,16 +31,17 @@ def of_groups(groups: ProteinGroups) -> Iterator[Finding]:
     kind, plural, genomes = groups.kind, PLURALS[groups.kind], len(groups.genome_names)
     classes, singletons = groups.class_counts(), int(np.count_nonzero(groups.sizes == 1))
     if genomes > 1:
-        sentence = f"So many have exactly one protein in each of the {genomes:,} genomes."
+        sentence = f"These have exactly one protein in each of the {genomes:,} genomes."
         if genomes >= 20:
             spare = genomes // 20
             sentence += f" With up to {spare} absent, there are {len(groups.single_copy(spare)):,}."
         yield Finding(f"Single-copy {plural}", f"{len(groups.single_copy()):,}", sentence, "genes")
+        soft = f" The soft core adds {classes['soft_core']:,} that are in {CLASSES['soft_core']}%."
+        soft *= bool(classes["soft_core"])
         yield Finding(
             "Core genome",
             f"{classes['core']:,}",
-            f"So many {plural} are in at least {CLASSES['core']}% of the genomes. The soft core "
-            f"adds {classes['soft_core']:,} that are in {CLASSES['soft_core']}%.",
+            f"These {plural} are in at least {CLASSES['core']}% of the genomes.{soft}",
             "genes",
         )
     total = len(groups.numbers)
@@ -58,7 +59,7 @@ def describe_branch(tree: SpeciesTree, node: int) -> str:
     if tree.is_leaf[node]:
         return tree.names[node]
     below = tree.genomes_under(tree.names[node])
-    span = "the root" if not node else f"{len(below):,} genomes, from {below[0]} to {below[-1]}"
+    span = "before the root" if not node else f"{len(below):,} genomes, from {below[0]} to {below[-1]}"
     return f"{tree.names[node]} ({span})"
 
 
@@ -68,13 +69,13 @@ def of_tree(orthology: Orthology) -> Iterator[Finding]:
     figure, sentence = counted(int(tree.is_leaf.sum()), "genome"), ""
     if len(supports):
         figure = f"{np.count_nonzero(supports >= WEAK_SUPPORT):,} of {len(supports):,}"
-        sentence = f"So many inner branches have a support of {percent(WEAK_SUPPORT)} or more. "
+        sentence = f"These inner branches have a support of {percent(WEAK_SUPPORT)} or more. "
     yield Finding("Species tree", figure, sentence + orthology.rooting["sentence"], "tree")
     most = int(duplications.argmax())
     sentence = "No gene tree shows one."
     if duplications[most]:
-        sentence = f"The most, {duplications[most]:,}, are on the branch to "
-        sentence += f"{describe_branch(tree, most)}."
+        place = f"on the branch to {describe_branch(tree, most)}" if most else "before the root"
+        sentence = f"The most, {duplications[most]:,}, are {place}."
     yield Finding("Duplications", f"{duplications.sum():,}", sentence, "tree")
 
 
@@ -87,7 +88,7 @@ def of_genomes(standings: list[Standing], families: GeneContent) -> Iterator[Fin
         yield Finding(
             "Closest genomes",
             f"{percent(min(shares[0, 1], shares[1, 0]), 1)} shared",
-            f"{names[one]} and {names[other]} are {distance:.2g} apart in the tree. At least this "
+            f"{names[one]} and {names[other]} are {distance:.4f} apart in the tree. At least this "
             "share of each one's proteins is in a family with the other's.",
             "sharing",
         )

@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from allkin.orthology.trees import children_of
 
+SHORTEST_BRANCH = 0.01  # of the tree's height. Shorter ones are lengthened, so that their order shows.
+
 
 @dataclass(frozen=True)
 class DrawnNode:
@@ -66,9 +68,9 @@ def lay_out(
             depth[node] = depth[parent[node]] + step(node)
         return depth
 
-    x = depths(np.nan_to_num(length).clip(0).tolist().__getitem__)
-    if not (width := max(x.values())):
-        x = depths(lambda _: 1)
+    lengths = np.nan_to_num(length).clip(0).tolist()
+    height = max(depths(lengths.__getitem__).values())
+    x = depths(lambda node: max(lengths[node], SHORTEST_BRANCH * height) or 1)
     farthest = max(x.values()) or 1
     y = {node: float(row) for row, node in enumerate(n for n in drawn if n not in opened)}
     for node in sorted(opened, reverse=True):
@@ -83,4 +85,4 @@ def lay_out(
             leaves[node],
         )
         for node in drawn
-    ], width
+    ], farthest if height else 0

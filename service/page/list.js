@@ -39,7 +39,7 @@ export async function list(visit, { name, path, query = {}, columns, empty = "No
     const [first, second] = kind === "number" ? [`-${sort}`, sort] : [sort, `-${sort}`];
     const arrow = { [sort]: " ▲", [`-${sort}`]: " ▼" }[state("sort")] ?? "";
     return button(title + arrow, () => change({ sort: state("sort") === first ? second : first, page: "" }),
-      { className: "sort", title: `Sort by ${title.toLowerCase()}` });
+      { className: arrow ? "sort sorted" : "sort", title: `Sort by ${title.toLowerCase()}` });
   }
 
   function draw(page, place) {

@@ -5,7 +5,6 @@ import { button, counted, make, save, shortened, some } from "./dom.js";
 import { Notice } from "./notices.js";
 
 const FAULTS_SHOWN = 3;
-const MOST_FAULTS = 1000; // that the service lists
 let turn = Promise.resolve();
 let unsent = 0;
 
@@ -62,9 +61,9 @@ function refuse(file, error, notice, again) {
   }
   const saveAll = () => save(new Blob([faults.join("\n") + "\n"]), `${file.name}.faults.txt`);
   notice.refuse([
-    `${file.name} was refused for ${counted(faults.length, "fault")}${faults.length < MOST_FAULTS ? "" : " or more"}. Correct the file and upload it again.`,
+    `${file.name} was refused. Correct the file and upload it again.`,
     ...faults.slice(0, FAULTS_SHOWN).map((fault) => shortened(fault)),
-  ], faults.length > FAULTS_SHOWN && button(`Save ${counted(faults.length, "fault")}`, saveAll));
+  ], faults.length > FAULTS_SHOWN && button(`Save the list of ${counted(faults.length, "fault")}`, saveAll));
 }
 
 function follow(file, { genomes, skipped, warnings }, notice) {

@@ -13,7 +13,8 @@ from strain_samples import strains
 def service(tmp_path_factory):
     """It has the strains, and its only worker is a remote one."""
     folder = tmp_path_factory.mktemp("browser") / "project"
-    with serving(folder, "--listen", "127.0.0.1", "--workers", "0", "--threads", "1") as client:
+    options = ("--listen", "127.0.0.1", "--workers", "0", "--threads", "1")
+    with serving(folder, *options) as client:
         for name, records in strains().items():
             client.upload(name, fasta(records)).raise_for_status()
         until((folder / "connect.json").exists)

@@ -10,7 +10,7 @@ from selenium.common import StaleElementReferenceException, TimeoutException
 from selenium.webdriver.remote.webelement import WebElement
 from selenium.webdriver.support.wait import WebDriverWait
 
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 40
 PROGRAMS = {"chromium": ("chromium", "chromedriver"), "firefox": ("firefox-esr", "geckodriver")}
 
 # Text in an SVG is scaled with its drawing.
@@ -100,7 +100,7 @@ class Tab:
 
     def in_view(self, element: WebElement) -> bool:
         box = self.run("return arguments[0].getBoundingClientRect().toJSON()", element)
-        return box["top"] >= 0 and box["bottom"] <= 800 and -1 <= box["left"] < self.width
+        return box["top"] >= 0 and box["bottom"] < 801 and -1 <= box["left"] < self.width
 
     def downloaded(self, name: str) -> bytes:
         file = self.downloads / name

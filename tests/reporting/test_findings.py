@@ -41,7 +41,7 @@ def test_the_findings(spoilt):
     summary = allkin.Results(spoilt).summary["pan_genome"]
     assert figures["Single-copy orthogroups"] == str(summary["single_copy"])
     assert (figures["Core genome"], figures["Pan-genome"]) == ("45", str(summary["total"]))
-    assert "s05 and twin are 0 apart" in text
+    assert "s05 and twin are 0.0000 apart" in text
     assert dict(re.findall(r'"odd">(\w+)</span> looks ([a-z ]+):', text)) == {
         "far": "distant",
         "part": "incomplete",

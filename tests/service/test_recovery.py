@@ -110,3 +110,7 @@ def test_an_old_queue_is_worked_off_past_a_job_that_keeps_failing(tmp_path, monk
         until(lambda: not service.queue.pending())
         assert [*service.newest.release.genomes_by_name] == ["a", "b", "c"]
         assert service.healthy
+
+        assert not service.status()["problems"]
+        monkeypatch.setattr(core, "SILENT_SECONDS", 0)
+        assert service.status()["problems"][0].startswith("The work seems to hang: process")

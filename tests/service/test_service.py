@@ -24,7 +24,7 @@ def few_descriptors():
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
     folder = tmp_path_factory.mktemp("service") / "project"
-    options = ("--settle", "0.1", "--max-upload", "200K", "--threads", "1")
+    options = ("--settle", "0.1", "--max-upload", "200K", "--threads", "1", "--outgroup", "b")
     with (
         (folder.parent / "log").open("w") as log,
         serving(folder, *options, stderr=log, preexec_fn=few_descriptors) as client,
@@ -101,6 +101,9 @@ def test_orthologs_and_trees_are_those_of_the_tables(service):
     nodes = service.ask(f"orthogroups/{name}/tree")["nodes"]
     leaves = sorted((node["protein"] for node in nodes if node["tip"]), key=lambda p: p["genome"])
     assert leaves == service.ask(f"orthogroups/{name}")["items"]
+    tree = service.ask("species-tree")
+    assert tree["rooting"]["method"] == "outgroup"
+    assert "b" in [node["name"] for node in tree["nodes"] if node["parent"] == 0]
     newick = service.get("/api/downloads/species_tree.nwk").text
     assert service.ask("species-tree", newick=True)["newick"] == newick.strip()
 

@@ -34,8 +34,9 @@ export async function family(visit, { family: id }) {
 export async function orthogroup(visit, { orthogroup: id, ...marked }) {
   const path = `orthogroups/${encodeURIComponent(id)}`;
   const leaf = (row) => [
+    `${row.genome} `,
     make(row.genome === marked.genome && row.protein === marked.protein ? "mark" : "span", proteinLink(row.genome, row.protein)),
-    ` ${row.genome} `, make("span.faint", dotted(row.gene, row.description)),
+    " ", make("span.faint", dotted(row.gene, row.description)),
   ];
   const describe = (node) => ({
     label: node.protein ? leaf(node.protein) : `${counted(node.leaves, "protein")}, ${counted(node.duplications, "duplication")}`,

@@ -47,7 +47,8 @@ async function placements(visit, path) {
       title: "Best homolog", sort: "best_protein", kind: "name",
       cell: (row) => row.best_protein && [proteinLink(row.best_genome, row.best_protein), ` ${row.best_genome}`],
     },
-    count("Score", "score"), share("Identity", "identity"), share("Coverage", "coverage"),
+    ...[count("Score", "score"), share("Identity", "identity"), share("Coverage", "coverage")]
+      .map((column) => ({ ...column, cell: (row) => row.best_protein && column.cell(row) })),
   ];
   const queries = await list(visit, { name: "queries", path, columns });
   return { title: counted(queries.page.queries, "sequence"), parts: section("Sequences", queries) };
