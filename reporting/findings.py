@@ -59,7 +59,9 @@ def describe_branch(tree: SpeciesTree, node: int) -> str:
     if tree.is_leaf[node]:
         return tree.names[node]
     below = tree.genomes_under(tree.names[node])
-    span = "before the root" if not node else f"{len(below):,} genomes, from {below[0]} to {below[-1]}"
+    span = (
+        "before the root" if not node else f"{len(below):,} genomes, from {below[0]} to {below[-1]}"
+    )
     return f"{tree.names[node]} ({span})"
 
 

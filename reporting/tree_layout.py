@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from allkin.orthology.trees import children_of
 
-SHORTEST_BRANCH = 0.01  # of the tree's height. Shorter ones are lengthened, so that their order shows.
+SHORTEST_BRANCH = 0.01  # of the tree's height. Shorter ones would hide their order.
 
 
 @dataclass(frozen=True)

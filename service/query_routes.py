@@ -18,7 +18,6 @@ from allkin.reporting.summary import RESULT_FILES, describe_genome
 from allkin.service import shapes
 from allkin.service.paging import Answer
 from allkin.service.parameters import Asked, Served, ServiceOf
-from allkin.service.served import ServedRelease
 from allkin.store.columns import records
 from allkin.store.protein_pairs import homologs
 
@@ -94,12 +93,8 @@ def protein(served: Served, genome: str, protein: str) -> Answer:
     return row | {
         "description": release.protein_description(found) or row["description"],
         "sequence": release.protein_letters(found).decode(),
-        "remarks": _remarks(served, found),
+        "remarks": served.catalog.orthology_notes(found),
     }
-
-
-def _remarks(served: ServedRelease, protein: int) -> list[str]:
-    return []
 
 
 @router.get("/homologs", response_model=shapes.Hits)
