@@ -1,6 +1,7 @@
 """Tables that list the files of genomes, and may name them."""
 
 import os
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,7 @@ _TITLES = {
         r"(faa|proteins?|genbank|gbk|gbff|embl|gff3?|annotation)( ?(file|path))?",
     ),
 }
+_DECIMAL = re.compile(r"\d+[.,]\d+")
 _ROWS_TRIED = 20
 
 
@@ -106,7 +108,9 @@ def _guess_columns(sheet: Path, rows: Cells) -> tuple[Cells, dict[str, int], int
     if numbered and (len(others) > 1 or (start and header[:1] == [""])):
         others.remove(0)
     titled = [k for k in match_titles(header, _TITLES).get("name", ()) if k in others]
-    if len(names := titled or others) > 1:
+    names = titled or others
+    measures = header and not titled and any(_DECIMAL.fullmatch(cell) for cell in rows[0][1])
+    if len(names) > 1 or measures:
         problem = "it is not clear which column has the genomes' names"
         raise InputError([Fault(str(sheet), problem, "Give that column the title 'name'")])
     return rows, {"path": path} | ({"name": names[0]} if names else {}), width

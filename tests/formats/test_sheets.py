@@ -73,6 +73,7 @@ def test_a_row_may_name_any_form_of_one_genome(write, read):
         ("name,path\ng,data/a.faa\ng,data/b.faa\n", "gives the genome name 'g'"),
         ("name,path\ng,data\n", "line 2: data holds 2 genomes"),
         ("sample,species,path\ng,h,a.faa\n", "'sample' and 'species' could each be the name"),
+        ("path,size\ndata/a.faa,4.6\n", "not clear which column has the genomes' names"),
         ("Art,Stamm,Datei\ng,h,data/a.faa\n", "not clear which column has the genomes' names"),
         ("name,path\nsouche é,data/a.faa\n".encode("cp1252"), "line 2: the encoding is not UTF-8"),
         (
