@@ -25,7 +25,7 @@ def main() -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)).absolute()
         clean = clean_run(folder / "clean", data, in_batches(data, 12))
-        batches, good = len(clean.events("broadcast")), 0
+        batches, good = len(clean.events("batch")), 0
         plans = islice(enumerate(cycle(targets(clean))), options.seed, options.seed + options.runs)
         for seed, (fault, stage) in plans:
             try:
@@ -33,7 +33,7 @@ def main() -> bool:
                 outcome, good = "hit; same bytes", good + 1
             except (AssertionError, TimeoutError) as error:
                 outcome = f"FAILED: {error}"
-            print(f"seed {seed:3} {fault:18} in {stage:10} {outcome}", flush=True)
+            print(f"seed {seed:3} {fault:18} in {stage:13} {outcome}", flush=True)
     return verdict("batches", batches, "10 or more", batches >= 10) & verdict(
         "fault runs with the same bytes", f"{good} of {options.runs}", "all", good == options.runs
     )

@@ -26,7 +26,7 @@ from allkin.formats.inputs.genomes import read_genomes
 from allkin.store.release import Release
 
 STRAIN_STEP = 0.02  # PAM from parent to child
-STAGES = ("read", "assign", "look_back", "pair", "extend", "families", "results")
+STAGES = ("read", "assign", "look_back", "pair", "extend", "families", "orthologs", "results")
 
 
 def strains(founders: list[list[Protein]], donors: list[Protein], count: int) -> Iterator[list]:
@@ -49,8 +49,8 @@ def measure(record: Path, genomes: Iterator[list[Protein]]) -> dict[str, Any]:
                 "stages": stages,
                 "work": release.manifest.stages,
                 "residues": int(release.lengths.sum()),
-                "stored_pairs": release.manifest.rows["pairs"],
-                "store_bytes": sum(map(release.tables.size, release.manifest.rows)),
+                "stored_pairs": release.pair_count,
+                "store_bytes": sum(f.stat().st_size for f in release.layout.store.rglob("*")),
             }
         record.write_text(json.dumps(figures))
     figures = json.loads(record.read_text())

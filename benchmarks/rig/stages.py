@@ -23,7 +23,9 @@ def stage_costs(*arguments: object) -> dict[str, Cost]:
     stage, before = "read", 0.0
 
     def close(seconds: float, kibibytes: int) -> None:
-        costs[stage] = {"cpu_seconds": seconds - before, "gigabytes": kibibytes * 1024e-9}
+        cost = costs.setdefault(stage, {"cpu_seconds": 0.0, "gigabytes": 0.0})  # it may recur
+        cost["cpu_seconds"] += seconds - before
+        cost["gigabytes"] = max(cost["gigabytes"], kibibytes * 1024e-9)
 
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         assert process.stderr
