@@ -17,7 +17,7 @@ from allkin.core.errors import AllkinError
 from allkin.families.evidence import ANCHOR, ZERO_LOG_E, Evidence, Hits
 from allkin.families.hit_tables import IDS, LENGTHS, HitChunk, HitTableError, read_blocks
 from allkin.families.listing import SEPARATOR, Listing, genome_in
-from allkin.families.mcl import Resources
+from allkin.families.resources import Resources
 from allkin.store.database import load
 from allkin.store.genome import Genome, accessions
 
