@@ -13,8 +13,10 @@ from allkin.core.wording import counted
 from allkin.query.catalog import Catalog
 from allkin.query.groups import ProteinGroups
 from allkin.store.columns import qualified_name, records
-from allkin.store.protein_pairs import Pairs, hits_on_proteins
+from allkin.store.protein_pairs import Pairs
 from allkin.store.release import Release
+
+SHARE_EXPONENT = 0.4  # fitted to where runs put the proteins of bacteria and yeasts
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Placement:
     orthogroup: str = ""
     gene: str = ""  # the consensus of the orthogroup, or else of the family
     description: str = ""
-    best_genome: str = ""  # the best homolog in those groups, and its alignment
+    best_genome: str = ""  # the best match in those groups, and its alignment
     best_protein: str = ""
     score: float = 0
     identity: float = 0
@@ -37,7 +39,7 @@ class Placement:
     family_proteins: int = 0
     orthogroup_homologs: int = 0
     orthogroup_proteins: int = 0
-    next_orthogroup: str = ""  # the other one with the best homolog
+    next_orthogroup: str = ""  # the other one with the best match
     next_score: float = 0
     note: str = ""
 
@@ -56,21 +58,26 @@ def place(
     placed, best_proteins = [], []
     for k, name in enumerate(names):
         own, length = pairs[borders[k] : borders[k + 1]], len(queries[k])
-        hits = hits_on_proteins(release, own)
-        rows.append(row := {"query": name, "length": length, "homologs": len(hits)})
+        homologs = int(release.copy_counts[own["second"][own["kept"]]].sum())
+        rows.append(row := {"query": name, "length": length, "homologs": homologs})
+        notes = []
         if queries.ids[k] in biased:
-            row["note"] = "It matches only in composition, and the project leaves such pairs out."
-        elif not len(hits):
-            row["note"] = why_no_homolog(release, queries[k], own) or (
-                f"No protein reaches the least score, {release.settings.rule.min_score:g}."
-            )
-        elif hits["biased"].all():
-            row["note"] = "Its homologs are all biased: they match only in composition."
-        else:
-            protein, evidence = _evidence(catalog, take(hits, ~hits["biased"]), length)
+            notes.append("It matches only in composition, and the project leaves such pairs out.")
+        elif not homologs:
+            least = f"No protein reaches the least score, {release.settings.rule.min_score:g}."
+            notes.append(why_no_homolog(release, queries[k], own) or least)
+        if len(hits := _telling_hits(release, own)):
+            protein, evidence = _evidence(catalog, hits, length)
             row |= evidence
             placed.append(row)
             best_proteins.append(protein)
+            if not homologs and catalog.groups:
+                notes.append("It is placed by matches that pass only the first pass.")
+            if not catalog.orthogroups:
+                notes.append("The release has no orthogroups. `allkin orthologs` finds them.")
+        elif homologs:
+            notes.append("Its homologs are all biased: they match only in composition.")
+        row["note"] = " ".join(notes)
 
     proteins = records(catalog.protein_columns(best_proteins))
     named = proteins
@@ -85,8 +92,8 @@ def place(
 
 
 def _evidence(catalog: Catalog, hits: Pairs, length: int) -> tuple[int, dict[str, Any]]:
-    """The homolog that places a query, and the fields that follow from it."""
-    proteins, best = hits["second"], hits[_best_hit(catalog.pan_genome, hits)]
+    """The protein that places a query, and the fields that follow from it."""
+    proteins, best = hits["second"], hits[_best_hit(catalog.families, hits)]
     evidence: dict[str, Any] = {
         "score": float(best["score"]),
         "identity": float(best["identities"] / best["columns"]),
@@ -97,20 +104,34 @@ def _evidence(catalog: Catalog, hits: Pairs, length: int) -> tuple[int, dict[str
         inside = groups.number_of[proteins] == number
         evidence |= {
             groups.kind: groups.name(number),
-            f"{groups.kind}_homologs": int(inside.sum()),
+            f"{groups.kind}_homologs": int((inside & hits["kept"]).sum()),
             f"{groups.kind}_proteins": int(groups.sizes[number]),
         }
         if groups is catalog.orthogroups and not inside.all():
             rival = hits[inside.argmin()]
             evidence["next_orthogroup"] = groups.name(int(groups.number_of[rival["second"]]))
             evidence["next_score"] = float(rival["score"])
-    if not catalog.orthogroups:
-        evidence["note"] = "The release has no orthogroups. `allkin orthologs` finds them."
     return int(best["second"]), evidence
 
 
-def _best_hit(groups: ProteinGroups | None, hits: Pairs) -> int:
-    return 0
+def _telling_hits(release: Release, pairs: Pairs) -> Pairs:
+    """Those that make a run's families: unbiased, but kept or not. `second` is a protein."""
+    pairs = take(pairs, ~pairs["biased"])
+    positions, proteins = release.proteins_by_sequence.join(pairs["second"])
+    hits = pairs.take(positions)
+    hits["second"] = proteins
+    return hits.take(np.lexsort((release.protein_ranks[proteins], -hits["score"])))
+
+
+def _best_hit(families: ProteinGroups | None, hits: Pairs) -> int:
+    """A hit counts for less if the query matches little of its family, as MCL would have it."""
+    if families is None:
+        return 0
+    numbers, places, matched = np.unique(
+        families.number_of[hits["second"]], return_inverse=True, return_counts=True
+    )
+    shares = matched / families.sizes[numbers]
+    return int((hits["score"] * shares[places] ** SHARE_EXPONENT).argmax())
 
 
 def why_no_homolog(release: Release, residues: NDArray, pairs: Pairs) -> str:

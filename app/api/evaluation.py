@@ -16,7 +16,7 @@ from allkin.families.evaluation import Score, evaluate, write_scores
 from allkin.families.fragments import fragment
 from allkin.families.settings import EVALUATED_INFLATIONS, WEIGHTS
 from allkin.formats.fasta import genome_headers, write_fasta
-from allkin.formats.faults import Fault, InputError
+from allkin.formats.faults import FileFaults
 from allkin.formats.inputs.genomes import read_genomes
 from allkin.formats.inputs.sheets import read_sheet
 from allkin.store.text_tables import write_rows
@@ -99,9 +99,11 @@ def fragment_proteomes(
 def read_curated(path: Path) -> dict[tuple[str, str], str]:
     """The family of each (genome, protein) in a table like families.tsv."""
     rows = read_sheet(path, _CURATED_TITLES, required=tuple(_CURATED_TITLES))
-    if incomplete := [row.line for row in rows if not all(row.cells.values())]:
-        remedy = "Give a family, a genome and a protein"
-        raise InputError(Fault(str(path), "a cell is empty", remedy, line) for line in incomplete)
+    faults = FileFaults(str(path))
+    for row in rows:
+        if not all(row.cells.values()):
+            faults.add("a cell is empty", "Give a family, a genome and a protein", row.line)
+    faults.check()
     curated = {(row.cells["genome"], row.cells["protein"]): row.cells["family"] for row in rows}
     # Published sets do this for fused genes.
     if repeats := len(rows) - len(curated):

@@ -86,7 +86,8 @@ def test_the_evidence_shows_a_rival_orthogroup(out):
 )
 def test_why_there_is_no_homolog(out, letters, note):
     _, row = records(allkin.search(out, {"good": NEW["p1"], "q": letters}).placements())
-    assert (row["query"], row["homologs"], row["orthogroup"]) == ("q", 0, "")
+    assert (row["query"], row["homologs"]) == ("q", 0)
+    assert bool(row["orthogroup"]) == ("too few" in note) == ("only the first pass" in row["note"])
     assert note in row["note"]
 
 
