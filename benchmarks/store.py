@@ -21,6 +21,7 @@ from rig.verdict import verdict
 from allkin.store.project import Project
 from allkin.store.protein_pairs import homologs, protein_pairs
 from allkin.store.release import Release
+from allkin.store.segments import build_segment
 
 COPIES = 10
 MOST_SLOWDOWN = 2
@@ -46,7 +47,7 @@ def repeated(source: Release, folder: Path, copies: int) -> Release:
             for of_copy in ids:
                 copy = pairs.copy()
                 copy["first"], copy["second"] = of_copy[pairs["first"]], of_copy[pairs["second"]]
-                project.add_pairs(copy)
+                project.add_segment(build_segment(copy))
         project.commit()
     release = Release.open(folder)
     release.prepare_lookups()

@@ -102,17 +102,6 @@ class Layout:
             return False
         return self.format_1_releases.exists() or (self.store / "genomes.bin").exists()
 
-    # Transitional, until their callers have moved to `store.history` and `Release.curation`.
-
-    @property
-    def change(self) -> Path:
-        return self.store / "change.json"
-
-    def manifest(self, number: int) -> Path:
-        if self.has_format_1():
-            return self.format_1_releases / f"{number:06}.json"
-        return next(self.data.glob(f"release-{number:06}-*"))
-
     def read_contents(self) -> Contents:
         """It is written before any file that it could list, so only a new project lacks it."""
         is_new = not self.spare.exists() and not any(self.data.glob("*"))

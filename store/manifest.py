@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from allkin.store.damage import digest_of_json
@@ -109,9 +107,3 @@ class Manifest:
             bases=blank.bases,
             choices=self.choices | chosen,
         )
-
-    @classmethod
-    def read(cls, path: Path) -> Manifest:
-        """Transitional: use `store.history`."""
-        fields = json.loads(path.read_bytes())
-        return cls(**{name: each for name, each in fields.items() if not name.startswith("fam")})

@@ -33,8 +33,9 @@ def cluster_count(release: Release) -> int:
 
 def cluster_sizes(release: Release) -> NDArray[np.int64]:
     """The number of live proteins in each cluster."""
-    sizes = np.zeros(cluster_count(release), np.int64)
+    sizes = np.zeros(0, np.int64)
     for rows in release.scan_members():
+        sizes = np.pad(sizes, (0, max(rows["cluster"].max() + 1 - len(sizes), 0)))
         named = release.protein_ranks[rows["protein"]] >= 0
         copies = release.copy_counts[rows["sequence"]]
         np.add.at(sizes, rows["cluster"], np.where(rows["protein"] < 0, copies, named))

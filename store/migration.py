@@ -17,6 +17,7 @@ from allkin.store.layout import Layout
 from allkin.store.manifest import FAMILIES, Manifest
 from allkin.store.merging import merged_parts, merged_segments
 from allkin.store.new_pairs import NewPairs
+from allkin.store.segments import build_segment
 from allkin.store.writer import TableWriter, Writer
 
 log = structlog.get_logger()
@@ -40,7 +41,7 @@ def migrate(layout: Layout) -> None:
         parts, rows = _copy_tables(old, writer, before, manifest, converted.rows, members=True)
         pairs = NewPairs(writer, [], 0, manifest.rows["sequences"])
         for chunk in old.pairs(manifest, before).scan():
-            pairs.add_rows(chunk)
+            pairs.add_segment(build_segment(chunk))
         segments = [replace(each, releases=(manifest.number,) * 2) for each in pairs.stored()]
         families = writer.write_arrays(FAMILIES, old.derived(manifest, FAMILIES).arrays)
         converted = replace(

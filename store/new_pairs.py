@@ -5,17 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from allkin.align.pairs import PAIR
-from allkin.core.arrays import concatenate
 from allkin.store.contents import StoredSegment
 from allkin.store.damage import Damaged
 from allkin.store.manifest import StoredFile
 from allkin.store.merging import final_group, interim_group
 from allkin.store.pages import ArrayFile
-from allkin.store.segments import Pairs, build_segment, merge_segments
+from allkin.store.segments import merge_segments
 from allkin.store.writer import Writer
 
-LOOSE_ROWS = 1 << 18  # make a segment
 HELD_BYTES = 32 << 20  # of segments wait in memory, where they may be merged before they are filed
 # Where nobody asks for merges, they are done here once this many are due.
 PATIENCE = 2
@@ -46,19 +43,7 @@ class NewPairs:
         self._writer = writer
         self._sequences = sequences
         self._segments = [_Held(writer.open(s.file), s.rows, s.mark, s.file) for s in segments]
-        self._loose: list[Pairs] = []
-        self._loose_rows = self._held_bytes = 0
-
-    def add_rows(self, rows: Pairs) -> None:
-        self._loose.append(rows.astype(PAIR, copy=False).copy())
-        self._loose_rows += len(rows)
-        if self._loose_rows >= LOOSE_ROWS:
-            self._pack()
-
-    def _pack(self) -> None:
-        loose, self._loose, self._loose_rows = concatenate(self._loose, PAIR), [], 0
-        if len(loose):
-            self.add_segment(build_segment(loose))
+        self._held_bytes = 0
 
     def add_segment(self, data: bytes) -> int:
         return self._accept(self._checked(data), self.marks)
@@ -88,17 +73,13 @@ class NewPairs:
         self._held_bytes = 0
 
     def mark(self) -> int:
-        self._pack()
         self.marks += 1
         return self.marks
 
     def roll_back(self, mark: int) -> None:
-        self._loose, self._loose_rows = [], 0
         self._segments = [held for held in self._segments if held.mark < mark]
 
     def next_merge(self, final: bool, patience: int = 1) -> Merge | None:
-        if final:
-            self._pack()
         free = [held for held in self._segments if not held.merging]
         sizes, marks = [held.file.size for held in free], [held.mark for held in free]
         group = final_group(sizes) if final else interim_group(sizes, marks, patience)
@@ -123,7 +104,6 @@ class NewPairs:
 
     def stored(self) -> list[StoredSegment]:
         """Put everything on disk."""
-        self._pack()
         while merge := self.next_merge(False, PATIENCE):
             self.finish_merge(merge, merge_segments(merge.parts))
         self._file()

@@ -203,9 +203,6 @@ class Project:
     def add_members(self, rows: NDArray[np.void]) -> None:
         self._tables.append("members", rows)
 
-    def add_pairs(self, rows: Pairs) -> None:
-        self._pairs.add_rows(rows)
-
     def add_segment(self, data: bytes) -> int:
         """Check what `build_segment` made, without unpacking it. Returns its number of pairs."""
         return self._pairs.add_segment(data)
@@ -252,10 +249,6 @@ class Project:
         since = self.release.manifest if new_only else None
         return self._snapshot.pairs(self.draft.manifest, since, mark["pairs"] if mark else None)
 
-    def scan_pairs(self, columns: Columns = None, mark: Mark | None = None) -> Iterator[Pairs]:
-        """Those of `draft`, up to a mark."""
-        return self._draft_pairs(mark).scan(columns)
-
     def select_pairs(
         self,
         sequences: ArrayLike,
@@ -263,6 +256,7 @@ class Project:
         columns: Columns = None,
         mark: Mark | None = None,
     ) -> Iterator[Pairs]:
+        """Of `draft`, up to a mark."""
         return self._draft_pairs(mark).select(sequences, among, columns)
 
     def packed_pairs(

@@ -46,13 +46,13 @@ class Release(StoredProteomes):
         layout: Layout,
         settings: Settings,
         manifest: Manifest,
-        snapshot: Snapshot | None = None,
+        snapshot: Snapshot,
     ) -> None:
         self.layout = layout
         self.folder = layout.root
         self.settings = settings
         self.number = manifest.number
-        self._snapshot = snapshot or Snapshot(layout, Contents())
+        self._snapshot = snapshot
         self._earlier: dict[int, Release] = {}
         super().__init__(self._snapshot.catalogue(manifest), manifest)
 
@@ -88,7 +88,8 @@ class Release(StoredProteomes):
     def empty(cls, folder: str | PathLike[str]) -> Release:
         """Release 0, which has no genomes."""
         layout = Layout(Path(folder))
-        return cls(layout, Settings.from_options(layout.stored_options()), Manifest())
+        settings = Settings.from_options(layout.stored_options())
+        return cls(layout, settings, Manifest(), Snapshot(layout, Contents()))
 
     def sharing(self, other: Release) -> Release:
         """Take over what `other` has loaded, if it has the same genomes."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from allkin.align.pairs import PAIR
 from allkin.families.graph import EDGE
-from allkin.families.mcl import Resources
+from allkin.families.resources import Resources
 from allkin.store.proteomes import LIVE_PROTEIN
 
 ROOMY = Resources(threads=1, memory=1 << 30)

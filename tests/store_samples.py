@@ -8,6 +8,7 @@ import numpy as np
 from allkin.align.pairs import PAIR
 from allkin.store.genome import Genome
 from allkin.store.protein_pairs import protein_pairs
+from allkin.store.segments import build_segment
 
 LETTERS = [b"MK" + bytes(three) for three in itertools.product(b"ACD", repeat=3)]
 
@@ -34,7 +35,7 @@ def change(project, add=(), remove=()):
             score, on_a, on_b, kept = made_up_pair(texts[a], texts[b])
             rows.append((a, b, score, 50, 0.5, *on_a, *on_b, 8, 2, 0, kept, False))
     random.Random(0).shuffle(rows)
-    project.add_pairs(np.array(rows, PAIR))
+    project.add_segment(build_segment(np.array(rows, PAIR)))
     project.checkpoint({})
     return project.commit()
 

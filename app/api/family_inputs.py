@@ -15,7 +15,7 @@ from allkin.core.arguments import AnyPath, listed
 from allkin.core.errors import AllkinError
 from allkin.families.evidence import Evidence
 from allkin.families.listing import Listing
-from allkin.families.mcl import Resources
+from allkin.families.resources import Resources
 from allkin.families.settings import MAX_E_VALUE, FamilySettings
 from allkin.formats.inputs.genomes import read_genomes
 from allkin.store.genome import Genome
@@ -80,7 +80,7 @@ class Source:
         """With all that these settings need. They may differ in weight only."""
         if release := self.release:
             listing = Listing.of_release(release)
-            pairs = listing.proteins, release.lengths, release.scan_pairs
+            pairs = listing.proteins, release.lengths, release.scan_pairs, release.self_scores
             yield listing, Evidence.from_pairs(*pairs, biased=choices[0].biased)
             return
         from allkin.families.hits import open_hits  # imports DuckDB

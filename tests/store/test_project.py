@@ -158,18 +158,18 @@ def test_only_checkpointed_work_survives_and_readers_see_none_of_it(tmp_path):
     with Project.open(tmp_path) as project:
         change(project, [genome("a", LETTERS[:1])])
         project.begin([genome("b", LETTERS)])
-        project.add_pairs(rows[:20])
+        project.add_segment(segments.build_segment(rows[:20]))
         project.checkpoint({"mark": project.mark()})
-        project.add_pairs(rows[30:])
+        project.add_segment(segments.build_segment(rows[30:]))
         assert project.draft.pair_count == 21
         assert [g.name for g in Release.open(tmp_path).genomes] == ["a"]
     with Project.open(tmp_path) as project:
         mark = project.state["mark"]
-        project.add_pairs(rows[20:])
+        project.add_segment(segments.build_segment(rows[20:]))
         project.checkpoint({})
-        scores = np.concatenate([chunk["score"] for chunk in project.scan_pairs(["score"])])
+        scores = np.concatenate([chunk["score"] for chunk in project.draft.scan_pairs(["score"])])
         assert sorted(scores[1:]) == list(range(40))
-        assert sum(map(len, project.scan_pairs(["score"], mark))) == 21
+        assert sum(map(len, project.select_pairs([0], mark=mark))) == 21
         project.abandon()
         assert change(project, [genome("c", LETTERS[1:2])]).pair_count == 3
 
@@ -275,8 +275,10 @@ def test_workers_build_and_merge_segments_on_one_side_of_a_mark(tmp_path, monkey
         project.add_members(np.ones(2, MEMBER))
         project.checkpoint({})
         assert len(project.contents.change.segments) < 15
-        assert as_set(project.scan_pairs()) == as_set([pairs])
-        assert as_set(project.scan_pairs(None, mark)) == as_set([pairs[:130]])
+        assert as_set(project.draft.scan_pairs()) == as_set([pairs])
+        assert as_set(map(segments.read_segment, project.packed_pairs(None, mark))) == as_set(
+            [pairs[:130]]
+        )
         project.roll_back(mark)
         release = project.commit()
     assert as_set(release.scan_pairs()) == as_set([pairs[:130]])
