@@ -94,10 +94,3 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except ValueError as error:
         raise AllkinError(f"{path} is damaged ({error}). Restore it from a backup.") from error
-
-
-def read_if_present(path: Path) -> dict[str, Any]:
-    try:
-        return read_json(path)
-    except FileNotFoundError:
-        return {}

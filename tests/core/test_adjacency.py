@@ -16,3 +16,8 @@ def test_each_node_has_its_targets_in_the_order_given(tmp_path, monkeypatch, in_
     positions, joined = links.join(np.array([5, 21, 3]))
     assert joined.tolist() == expected[5] + expected[3]
     assert positions.tolist() == [0] * len(expected[5]) + [2] * len(expected[3])
+
+
+def test_targets_past_32_bits_stay_whole():
+    links = Adjacency.of(np.array([1, 0]), np.array([2**33, 2**31]), 2)
+    assert links.targets.tolist() == [2**31, 2**33]
