@@ -7,12 +7,11 @@ from pathlib import Path
 
 from allkin.families.tables import GroupTables, write_changes, write_excluded
 from allkin.formats.exports.orthology import ORTHOLOGS, orthology_tables
-from allkin.formats.exports.selection import PairFilter, Selection
 from allkin.protocol.runner import Runner
 from allkin.query.catalog import Catalog
 from allkin.query.groups import ProteinGroups
 from allkin.store.columns import protein_labels
-from allkin.store.pair_table import write_clusters, write_pairs
+from allkin.store.pair_table import write_all_pairs, write_clusters
 from allkin.store.text_tables import write_columns
 
 PAIRS = "pairs.tsv.gz"
@@ -35,7 +34,6 @@ def result_tables(
 ) -> Iterator[ResultTable]:
     """`counts` are those of the release's summary."""
     release = catalog.release
-    everything = Selection(release, release.genomes, PairFilter(), memory, runner)
 
     def write_proteins(path: Path) -> None:
         write_columns(path, catalog.coded_protein_columns(release.protein_order), runner)
@@ -48,7 +46,7 @@ def result_tables(
     yield ResultTable(
         PAIRS,
         counts["pairs"],
-        lambda path: write_pairs(release, everything.pairs(), path, runner),
+        lambda path: write_all_pairs(release, path, memory, runner),
         format="pairs",
     )
     yield ResultTable(

@@ -79,23 +79,33 @@ def protein_labels(release: Release) -> Labels:
 
 
 def protein_columns(release: Release, proteins: NDArray, suffix: str = "") -> Columns:
-    return {
-        f"genome{suffix}": release.protein_table["genome"][proteins],
-        f"protein{suffix}": proteins,
-    }
+    return _protein_columns(release.protein_table["genome"], proteins, suffix)
+
+
+def _protein_columns(genome_of: NDArray, proteins: NDArray, suffix: str) -> Columns:
+    return {f"genome{suffix}": genome_of[proteins], f"protein{suffix}": proteins}
 
 
 def pair_columns(release: Release, pairs: NDArray[np.void]) -> Columns:
+    return pair_columns_given(release.protein_table["genome"], pairs)
+
+
+def pair_columns_given(genome_of: NDArray, pairs: NDArray[np.void]) -> Columns:
+    """For a worker, which has each protein's genome and no release."""
     return {
-        **protein_columns(release, pairs["first"], "1"),
-        **hit_columns(release, pairs),
+        **_protein_columns(genome_of, pairs["first"], "1"),
+        **_protein_columns(genome_of, pairs["second"], "2"),
+        **_alignment_columns(pairs),
     }
 
 
 def hit_columns(release: Release, pairs: NDArray[np.void]) -> Columns:
     """Without the first protein."""
+    return protein_columns(release, pairs["second"], "2") | _alignment_columns(pairs)
+
+
+def _alignment_columns(pairs: NDArray[np.void]) -> Columns:
     return {
-        **protein_columns(release, pairs["second"], "2"),
         **{name: pairs[name] for name in ("score", "distance", "variance")},
         "identity": pairs["identities"] / pairs["columns"],
         **{name: pairs[name] for name in ("start1", "end1", "start2", "end2", "biased")},

@@ -37,34 +37,56 @@ def protein_pairs(
     proteins at a time, whose pairs fit in `memory` bytes.
     """
     order = release.protein_order if genomes is None else _proteins_in_order(release, genomes)
-    # Within this function a sequence goes by its place among those of the chosen proteins.
-    present, sequence_at = np.unique(release.protein_table["sequence"][order], return_inverse=True)
-    count = len(present)
-    place = np.zeros(release.sequence_count, np.int32)
-    place[present] = np.arange(count)
-    ranks = Adjacency.of(sequence_at, np.arange(len(order)), count)
-    copies = ranks.degrees
+    listing = PairListing(order, release.protein_table["sequence"][order], release.sequence_count)
+    present, room = listing.present, rows_that_fit(memory)
+    degrees = np.zeros(release.sequence_count, np.int64)
+    if 2 * release.pair_count > room:
+        for pairs in release.select_pairs(present, present, ("first", "second")):
+            for end in ("first", "second"):
+                np.add.at(degrees, pairs[end], 1)
+    for stretch in runs_up_to(degrees[listing.sequences], room):
+        stored = release.select_pairs(np.unique(listing.sequences[stretch]), present)
+        if where:
+            stored = (take(pairs, where(pairs)) for pairs in stored)
+        yield from listing.pairs(stored, stretch, both_directions, self_hits)
 
-    def stored(wanted: NDArray[np.bool_]) -> Iterator[Pairs]:
-        """Each pair once for each of its wanted sequences, with that one first."""
-        for pairs in release.select_pairs(present if wanted.all() else present[wanted], present):
-            useful = pairs["kept"] & where(pairs) if where else pairs["kept"]
-            first, second = place[pairs["first"]], place[pairs["second"]]
-            pairs["first"], pairs["second"] = first, second
-            yield take(pairs, useful & wanted[first])
-            turned = take(pairs, useful & wanted[second] & (first != second))
-            turn(turned, np.True_)
-            yield turned
 
-    def expanded(stretch: slice) -> Iterator[Pairs]:
-        wanted = np.zeros(count, np.bool_)
-        wanted[sequence_at[stretch]] = True
-        pairs = concatenate(stored(wanted), PAIR)
+def rows_that_fit(memory: int) -> int:
+    """Of stored pairs, each counted once for either end."""
+    return max(memory // _BYTES_PER_ROW, 1)
+
+
+class PairListing:
+    """Lists the pairs among the proteins in `order`, which have these `sequences`.
+
+    It needs no release, so a worker can do it. Within it a sequence goes by its place in `present`.
+    """
+
+    def __init__(self, order: NDArray, sequences: NDArray, sequence_count: int) -> None:
+        self.order, self.sequences = order, sequences
+        self.present, self._sequence_at = np.unique(sequences, return_inverse=True)
+        self._place = np.full(sequence_count, -1, np.int32)
+        self._place[self.present] = np.arange(len(self.present))
+        self._ranks = Adjacency.of(self._sequence_at, np.arange(len(order)), len(self.present))
+
+    def pairs(
+        self,
+        stored: Iterable[Pairs],
+        stretch: slice,
+        both_directions: bool = False,
+        self_hits: bool = False,
+    ) -> Iterator[Pairs]:
+        """Those whose first protein is in a stretch of the order. `stored` may hold others too.
+
+        A chunk has all the pairs of its first proteins.
+        """
+        count, sequence_at, ranks = len(self.present), self._sequence_at[stretch], self._ranks
+        pairs = concatenate(self._turned_to(stored, sequence_at), PAIR)
         partners = pairs["second"].copy()
         rows = Adjacency.of(pairs["first"], np.arange(len(pairs)), count)
-        homolog_counts = np.bincount(pairs["first"], copies[partners], count)
-        for run in runs_up_to(homolog_counts[sequence_at[stretch]], CHUNK_ROWS):
-            positions, row = rows.join(sequence_at[stretch][run])
+        homolog_counts = np.bincount(pairs["first"], ranks.degrees[partners], count)
+        for run in runs_up_to(homolog_counts[sequence_at], CHUNK_ROWS):
+            positions, row = rows.join(sequence_at[run])
             places, second = ranks.join(partners[row])
             first = (stretch.start + run.start + positions)[places]
             shown = second != first if both_directions else second > first
@@ -72,17 +94,22 @@ def protein_pairs(
             picked = picked[(first[picked] << 32 | second[picked]).argsort()]
             if len(picked):
                 chunk = pairs.take(row[places[picked]])
-                chunk["first"], chunk["second"] = order[first[picked]], order[second[picked]]
+                chunk["first"] = self.order[first[picked]]
+                chunk["second"] = self.order[second[picked]]
                 yield chunk
 
-    room = max(memory // _BYTES_PER_ROW, 1)
-    degrees = np.zeros(count, np.int64)
-    if 2 * release.pair_count > room:
-        for pairs in release.select_pairs(present, present, ("first", "second")):
-            for end in ("first", "second"):
-                np.add.at(degrees, place[pairs[end]], 1)
-    for stretch in runs_up_to(degrees[sequence_at], room):
-        yield from expanded(stretch)
+    def _turned_to(self, stored: Iterable[Pairs], sequences: NDArray) -> Iterator[Pairs]:
+        """Each kept pair once for each of its ends among `sequences`, with that one first."""
+        wanted = np.zeros(len(self.present), np.bool_)
+        wanted[sequences] = True
+        for pairs in stored:
+            first, second = self._place[pairs["first"]], self._place[pairs["second"]]
+            useful = pairs["kept"] & (first >= 0) & (second >= 0)
+            pairs["first"], pairs["second"] = first, second
+            yield take(pairs, useful & wanted[first])
+            turned = take(pairs, useful & wanted[second] & (first != second))
+            turn(turned, np.True_)
+            yield turned
 
 
 def _proteins_in_order(release: Release, names: Iterable[str]) -> NDArray[np.int64]:
