@@ -1,5 +1,6 @@
 """What goes into a search and what comes out. This module loads no kernel."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,11 +13,20 @@ from allkin.store.genome import Genome
 from allkin.store.protein_pairs import Pairs, hits_on_proteins
 from allkin.store.release import Release
 
+_FLAT_OR_GFF = re.compile(r"\s*(LOCUS |ID   |##gff)")
+
 
 def read_queries(text: str, label: str = "query") -> Genome:
     """FASTA, or one sequence with no header."""
-    text = "\n".join(text.strip().splitlines())
-    return parse_genome(text if text.startswith(">") else f">query\n{text}", "query", label)
+    text = re.sub(r"\r\n?", "\n", text).strip()
+    if ">" not in text and not is_annotated_genome(text):
+        # Sequences are often copied with the numbers of their residues.
+        text = ">query\n" + re.sub(r"(?<!\S)\d+(?!\S)", "", text)
+    return parse_genome(text, "query", label)
+
+
+def is_annotated_genome(text: str) -> bool:
+    return bool(_FLAT_OR_GFF.match(text))
 
 
 @dataclass(frozen=True, eq=False)

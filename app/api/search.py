@@ -16,10 +16,11 @@ from allkin.core.arguments import AnyPath
 from allkin.core.arrays import concatenate
 from allkin.core.errors import AllkinError
 from allkin.core.wording import counted
+from allkin.formats.inputs.genomes import read_genomes
 from allkin.formats.text import read_text
 from allkin.query.catalog import Catalog
 from allkin.query.placement import Placement
-from allkin.query.queries import SearchHits, read_queries
+from allkin.query.queries import SearchHits, is_annotated_genome, read_queries
 from allkin.query.search import Searcher
 from allkin.store.columns import Coded, CodedColumns, Columns, Labels, decoded, records
 from allkin.store.genome import Genome
@@ -44,8 +45,8 @@ def search(
 ) -> "SearchResults":
     """Search sequences against a release, which does not change.
 
-    `queries` is a FASTA file, or a dict of sequences by name. `output` is a new folder for the
-    two tables.
+    `queries` is a FASTA, GenBank, EMBL or GFF3 file, or a dict of sequences by name. `output` is
+    a new folder for the two tables.
 
     >>> placed = pandas.DataFrame(allkin.search("out", "new.faa").placements())
     """
@@ -65,13 +66,23 @@ def search(
 
 def _read(queries: AnyPath | Mapping[str, str]) -> Genome:
     if not isinstance(queries, Mapping):
-        return read_queries(read_text(Path(queries)), str(queries))
+        return _read_file(Path(queries))
     if not queries:
         raise AllkinError("There is no sequence to search for.")
     for name, letters in queries.items():
         if str(name).split() != [name] or ">" in str(letters):
             raise AllkinError(f"The query {name!r} needs a name of one word, and only residues.")
     return read_queries("".join(f">{name}\n{letters}\n" for name, letters in queries.items()))
+
+
+def _read_file(path: Path) -> Genome:
+    text = read_text(path)
+    if not (is_annotated_genome(text) and path.is_file()):
+        return read_queries(text, str(path))
+    genome, *others = read_genomes([path], all_isoforms=True)
+    if others:
+        raise AllkinError(f"{path} holds several genomes. Search one at a time.")
+    return genome
 
 
 class SearchResults:

@@ -27,7 +27,8 @@ from allkin.cli.worker_options import threads_option
 def search(folder: Path, queries: Path, output: Path | None, as_json: bool, **options: Any) -> None:
     """Find the homologs, family and orthogroup of new sequences.
 
-    QUERIES is protein FASTA, or - for standard input. The project does not change.
+    QUERIES is protein FASTA, an annotated genome, or - for FASTA on standard input. The project
+    does not change.
     """
     found = allkin.search(
         folder, "/dev/stdin" if queries == Path("-") else queries, output, **options

@@ -3,6 +3,10 @@ import json
 import shutil
 
 import pytest
+from Bio import SeqIO
+from Bio.Seq import Seq
+from Bio.SeqFeature import SeqFeature, SimpleLocation
+from Bio.SeqRecord import SeqRecord
 from genome_samples import fasta, proteins, write_genomes
 
 import allkin
@@ -87,7 +91,8 @@ def test_the_evidence_shows_a_rival_orthogroup(out):
 def test_why_there_is_no_homolog(out, letters, note):
     _, row = records(allkin.search(out, {"good": NEW["p1"], "q": letters}).placements())
     assert (row["query"], row["homologs"]) == ("q", 0)
-    assert bool(row["orthogroup"]) == ("too few" in note) == ("only the first pass" in row["note"])
+    is_piece = letters.startswith(NEW["p3"][:20])
+    assert bool(row["orthogroup"]) == ("only the first pass" in row["note"]) == is_piece
     assert note in row["note"]
 
 
@@ -108,6 +113,20 @@ def test_the_command_prints_and_writes(out, tmp_path, command):
     assert len(rows) == len(first.pop("hits")) == 3
     header, *rows = (tmp_path / "found/placements.tsv").read_text().splitlines()
     assert (header.split("\t"), len(rows)) == (list(first), 2)
+
+
+def test_a_pasted_sequence_and_a_flat_file_are_queries_too(out, tmp_path):
+    letters = NEW["p1"]
+    record = SeqRecord(
+        Seq("ACG" * (len(letters) + 1)), "contig", annotations={"molecule_type": "DNA"}
+    )
+    qualifiers = {"locus_tag": ["query"], "translation": [letters]}
+    record.features = [SeqFeature(SimpleLocation(0, len(record), 1), "CDS", qualifiers=qualifiers)]
+    SeqIO.write(record, tmp_path / "new.gbk", "genbank")
+    (tmp_path / "pasted").write_text(f"\n   1 {letters[:60].lower()}\n  61 {letters[60:]}\n")
+    expected = records(allkin.search(out, {"query": letters}).placements())
+    for name in "new.gbk", "pasted":
+        assert records(allkin.search(out, tmp_path / name).placements()) == expected
 
 
 @pytest.mark.parametrize(
