@@ -192,17 +192,13 @@ def joins(pairs: Pairs, sequences: SequenceSet, among: SequenceSet | None) -> ND
     return first & among.has(pairs["second"]) | second & among.has(pairs["first"])
 
 
-def _write(writer: ArrayWriter, chunks: Iterable[tuple[Pairs, NDArray | None]]) -> str:
-    """The chunks are in order, each with its rows' releases or None. Returns the digest."""
+def _write(writer: ArrayWriter, chunks: Iterable[dict[str, NDArray]]) -> str:
+    """The chunks are in order, and have the same rows of each array. Returns the digest."""
     entries, count = [np.empty(0, np.int64)], 0
-    for pairs, releases in chunks:
-        for array, dtype in _ARRAYS.items():
-            rows = np.empty(len(pairs), dtype)
-            for name in dtype.names or ():
-                rows[name] = pairs[name]
+    for arrays in chunks:
+        for array, rows in arrays.items():
             writer.append(array, rows, PAGE_ROWS)
-        if releases is not None:
-            writer.append(_RELEASES, releases, PAGE_ROWS)
+        pairs = arrays["ends"]
         pages = np.arange(count, count + len(pairs)) // PAGE_ROWS
         keys = [pairs[end].astype(np.int64) << 32 | pages for end in _ENDS]
         entries.append(_distinct(np.concatenate(keys)))
@@ -227,22 +223,35 @@ def write_merged(
     borders = np.sort(np.concatenate([each[::PAGE_ROWS] for each in keys]))[::CHUNK_PAGES]
     cuts = np.array([[*each.searchsorted(borders), len(each)] for each in keys]).T.tolist()
 
-    def chunks() -> Iterator[tuple[Pairs, NDArray | None]]:
-        for starts, stops in pairwise(cuts):
-            spans = list(zip(segments, keys, starts, stops, strict=True))
-            order = np.concatenate([each[a:b] for _, each, a, b in spans]).argsort(kind="stable")
-            pairs = concatenate((each.read(None, a, b) for each, _, a, b in spans if a < b), PAIR)
-            if kept:
-                order = order[joins(pairs, kept, kept)[order]]
-            releases = [each.releases_of(a, b) for each, _, a, b in spans] if mixed else None
-            yield pairs.take(order), np.concatenate(releases)[order] if releases else None
+    def chunk(starts: list[int], stops: list[int]) -> dict[str, NDArray]:
+        spans = [
+            span for span in zip(segments, keys, starts, stops, strict=True) if span[2] < span[3]
+        ]
+        order = np.concatenate([each[a:b] for _, each, a, b in spans]).argsort(kind="stable")
+        arrays = {
+            array: concatenate((each.file.read(array, a, b) for each, _, a, b in spans), dtype)
+            for array, dtype in _ARRAYS.items()
+        }
+        if mixed:
+            arrays[_RELEASES] = np.concatenate([each.releases_of(a, b) for each, _, a, b in spans])
+        if kept:
+            order = order[joins(arrays["ends"], kept, kept)[order]]
+        return {array: rows.take(order) for array, rows in arrays.items()}
 
-    return _write(writer, chunks())
+    return _write(writer, (chunk(*span) for span in pairwise(cuts) if span[0] != span[1]))
+
+
+def _as_arrays(pairs: Pairs) -> dict[str, NDArray]:
+    arrays = {array: np.empty(len(pairs), dtype) for array, dtype in _ARRAYS.items()}
+    for array, names in _arrays_with(None).items():
+        for name in names:
+            arrays[array][name] = pairs[name]
+    return arrays
 
 
 def build_segment(pairs: Pairs) -> bytes:
     order, step = _z_order(pairs).argsort(), CHUNK_PAGES * PAGE_ROWS
-    chunks = ((pairs.take(order[at : at + step]), None) for at in range(0, len(pairs), step))
+    chunks = (_as_arrays(pairs.take(order[at : at + step])) for at in range(0, len(pairs), step))
     _write(ArrayWriter(data := BytesIO()), chunks)
     return data.getvalue()
 
