@@ -21,7 +21,7 @@ from allkin.core.arrays import offsets_of
 from allkin.core.heap import use_one_heap
 from allkin.families.settings import FamilySettings
 from allkin.families.update import update_families
-from allkin.store.release import LIVE_PROTEIN
+from allkin.store.proteomes import LIVE_PROTEIN
 from allkin.store.segments import dtype_of
 
 

@@ -144,6 +144,7 @@ class Worker:
             case messages.Delivery(block):
                 self._orders.block(block).packed = value
             case messages.Referral(block):
+                self._orders.block(block)
                 if not self._relay.download(message):
                     self._send(messages.Fetch(block))
             case messages.Forget(block):

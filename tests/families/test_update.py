@@ -11,7 +11,7 @@ from allkin.align.pairs import PAIR
 from allkin.families.settings import FamilySettings
 from allkin.families.update import update_families
 from allkin.families.weights import _weigh_stored
-from allkin.store.release import LIVE_PROTEIN
+from allkin.store.proteomes import LIVE_PROTEIN
 
 
 def update(proteins, lengths, pairs, settings, **resources):
