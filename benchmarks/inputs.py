@@ -78,7 +78,7 @@ def against_gffread(gff: Path, scratch: Path) -> bool:
     (scratch / "genome.fa.fai").unlink(missing_ok=True)
     # Version 0.12.7 aborts on RefSeq's whole files, and joins the CDS of a prokaryotic gene.
     rows = (
-        re.sub(";.*protein_id=.*", "", row)
+        re.sub(r"ID=.*protein_id=([^;\n]+).*", r"Parent=\1", row)
         for row in read_text(gff).splitlines(keepends=True)
         if "\tCDS\t" in row and "pseudo=" not in row
     )

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.store.genome import DATABASES, Genome
-from allkin.store.release import LIVE_PROTEIN, Release
+from allkin.store.proteomes import LIVE_PROTEIN
+from allkin.store.release import Release
 
 SEPARATOR = "|"
 
@@ -49,7 +50,7 @@ class Listing:
             (genome.name, *entry)
             for genome in release.genomes
             if genome.excluded_count
-            for entry in release.details(genome).excluded.items()
+            for entry in release.excluded(genome).items()
         ]
         genome_names = [genome.name for genome in release.genomes]
         order = release.protein_ranks[proteins["id"]].argsort()
