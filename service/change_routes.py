@@ -19,7 +19,7 @@ _NAME = "The genome's name, if not the file's. If it is empty, the file must nam
 
 
 @router.put(
-    "/genomes/{file:path}",
+    "/genomes/{name:path}",
     status_code=202,
     responses={200: {"model": Upload, "description": "The project has these genomes already"}},
     openapi_extra=body_of("application/octet-stream", format="binary"),
@@ -28,23 +28,23 @@ async def upload_genome(
     service: ServiceOf,
     request: Request,
     response: Response,
-    file: str,
-    name: Annotated[str | None, Query(description=_NAME)] = None,
+    name: str,
+    genome: Annotated[str | None, Query(description=_NAME)] = None,
     replace: bool = False,
 ) -> Upload:
     """Queue the genomes of a file or an archive. They are on disk when the answer comes.
 
-    `file` less suffixes such as `.faa.gz` names the genome.
+    `name` is the file's. Less suffixes such as `.faa.gz`, it names the genome.
     """
-    for given in (file, *filter(None, [name])):
+    for given in (name, *filter(None, [genome])):
         check_name(given)
     async with one_of(request.app.state.uploads, "uploads"):
         with service.intake.arrival() as folder:
-            path = folder / file
+            path = folder / name
             with path.open("wb") as copy:
                 async for chunk in chunks(request, service.limits.max_upload):
                     await run_in_threadpool(copy.write, chunk)
-            upload = await run_in_threadpool(accept_upload, service.intake, path, name, replace)
+            upload = await run_in_threadpool(accept_upload, service.intake, path, genome, replace)
     response.status_code = 200 if all(receipt.known for receipt in upload.genomes) else 202
     return upload
 

@@ -161,6 +161,7 @@ class Service:
             "jobs": self.queue.counts(),
             "problems": problems,
             "unfinished_files": self._inbox.unfinished,
+            "skipped_files": self._inbox.skipped,
             "max_upload": self.limits.max_upload,
         }
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import structlog
@@ -23,6 +24,7 @@ log = structlog.get_logger()
 DOUBTFUL_SETTLES = 60  # a file that may be cut short must stay unchanged so many times longer
 _DEEPEST = 8  # folders
 _FAULTS_SHOWN = 3
+_SKIPPED_SHOWN = 100
 _REPORTED = "reported"  # the stamp of a fault
 
 
@@ -61,6 +63,12 @@ class Inbox:
         self._files: dict[str, tuple[int, ...]] = {}
         self._found = Sources()
         self._since: dict[tuple[bytes, str], float] = {}  # when each new stamp was first seen
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Some of the files that give no genome, and why."""
+        reasons = islice(self._found.skipped.items(), _SKIPPED_SHOWN)
+        return {_printable(file): reason for file, reason in reasons}
 
     def look(self) -> None:
         # Finding the sources opens every file, so it waits for a change.

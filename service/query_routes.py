@@ -33,7 +33,8 @@ _GENOMES_FOUND = 20
 @router.get("/releases", response_model=shapes.Page[shapes.ReleaseEntry])
 def releases(served: Served, asked: Asked) -> Answer:
     """Newest first."""
-    return asked.of_records([*map(describe_release, served.release.history())][::-1])
+    manifests = served.release.history() if served.release.number else []
+    return asked.of_records([*map(describe_release, reversed(manifests))])
 
 
 @router.get("/genomes", response_model=shapes.Page[shapes.Genome])

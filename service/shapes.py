@@ -23,7 +23,7 @@ class Refusal(BaseModel):
     faults: list[Fault] = []
     kind: Literal["conflict", "unnamed"] | None = Field(None, description="For an upload.")
     genomes: list[str] = Field([], description="Those in conflict.")
-    renamable: bool = Field(False, description="Whether `name` would settle the conflict.")
+    renamable: bool = Field(False, description="Whether `genome` would settle the conflict.")
 
 
 class Health(BaseModel):
@@ -55,6 +55,7 @@ class Status(BaseModel):
     problems: list[str] = Field(description="What is failing now, and is being retried.")
     fingerprint: str = Field(description="Changes whenever the newest release's answers may.")
     unfinished_files: list[str] = Field(description="In the inbox; they may be cut short.")
+    skipped_files: dict[str, str] = Field(description="Some in the inbox, and why they give none.")
     max_upload: int
 
 

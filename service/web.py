@@ -25,6 +25,7 @@ from allkin.core.errors import AllkinError
 from allkin.core.files import NO_ROOM, DiskFull
 from allkin.formats.faults import InputError, TooLarge
 from allkin.service import change_routes, group_routes, limits, query_routes, search_routes, shapes
+from allkin.service.child import Stopped
 from allkin.service.core import Service
 from allkin.service.intake import Busy, Conflict, NameTaken
 from allkin.service.paging import BadParameter
@@ -154,7 +155,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
         faults = [asdict(fault) for fault in error.faults]
     elif isinstance(error, OSError) and error.errno in NO_ROOM:
         status, detail = 507, f"The service cannot store this: {error.strerror}."
-    headers = {"Retry-After": "5"} if status == 429 else None
+    headers = {"Retry-After": "5"} if isinstance(error, Busy | Stopped) else None
     body: dict[str, object] = {"detail": detail, "faults": faults}
     if isinstance(error, NameTaken):
         body |= {"kind": "conflict", "genomes": error.genomes, "renamable": error.renamable}

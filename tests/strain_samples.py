@@ -37,10 +37,10 @@ def records(genes, k):
 def strains():
     """(((A, B), C), ((D, E), F)). The ancestor of A and B doubled gyrB, and F lost gyrA."""
     root = {gene: ancestor(gene) for gene in range(GENES)}
-    left, right = diverged(root, 1), diverged(root, 2)
-    early = diverged(left, 3, 0.01)
+    left, right = diverged(root, 1), diverged(root, 2, 0.1)
+    early = diverged(left, 3, 0.08)
     ab, de = diverged(early | {100: early[0]}, 4), diverged(right, 5)
-    parents = [(ab, 0.02), (ab, 0.02), (left, 0.07), (de, 0.03), (de, 0.03), (right, 0.07)]
+    parents = [(ab, 0.02), (ab, 0.02), (left, 0.13), (de, 0.03), (de, 0.03), (right, 0.07)]
     genomes = [diverged(parent, 10 + k, rate) for k, (parent, rate) in enumerate(parents)]
     del genomes[5][1]
     made = {name: records(genomes[k], k) for k, name in enumerate(NAMES)}

@@ -47,7 +47,7 @@ export async function request(path, query = {}, options = {}) {
   if (response.ok) return response;
   if (response.status === 401 && sent === token()) signOut(true);
   const body = await response.json().catch(() => null);
-  if (body?.detail) throw new Refusal(response.status, body);
+  if (body?.detail) throw new Refusal(response.status, { ...body, passing: response.headers.has("Retry-After") });
   if (PROXY_FAILURES.includes(response.status)) throw new Error(`Error ${response.status}`);
   const detail = response.status === 413 ? "This is more than the service's proxy takes." : `Error ${response.status}.`;
   throw new Refusal(response.status, { detail });
@@ -68,7 +68,7 @@ export async function ask(signal, path, query, options) {
       return answer;
     } catch (error) {
       signal.throwIfAborted();
-      if (error instanceof Refusal && error.status !== 429) throw error;
+      if (error instanceof Refusal && !error.passing) throw error;
     }
     await pause(BEAT_MS);
   }

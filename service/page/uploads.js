@@ -24,7 +24,7 @@ export function upload(file, name, replace = false, notice = new Notice()) {
       if (file.size > most) {
         throw new Refusal(413, { detail: `It is over the limit of ${counted(most, "byte")}. Upload fewer genomes at once.` });
       }
-      const answer = await request(genomePath(file.name), { name, replace }, { method: "PUT", body: file });
+      const answer = await request(genomePath(file.name), { genome: name, replace }, { method: "PUT", body: file });
       follow(file, await answer.json(), notice);
     } catch (error) {
       if (error.kind === "conflict" || error.kind === "unnamed") question(file, name, error, notice);

@@ -7,10 +7,11 @@ from typing import Any
 
 from selenium import webdriver
 from selenium.common import StaleElementReferenceException, TimeoutException
+from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.remote.webelement import WebElement
 from selenium.webdriver.support.wait import WebDriverWait
 
-PATIENCE_SECONDS = 40
+PATIENCE_SECONDS = 120
 PROGRAMS = {"chromium": ("chromium", "chromedriver"), "firefox": ("firefox-esr", "geckodriver")}
 
 # Text in an SVG is scaled with its drawing.
@@ -96,6 +97,7 @@ class Tab:
         field = self.element(f'[aria-label="{label}"]')
         if field.get_attribute("type") != "file":
             field.clear()
+            text = text.replace("\n", Keys.ENTER)
         field.send_keys(text)
 
     def in_view(self, element: WebElement) -> bool:

@@ -168,6 +168,7 @@ def test_files_that_give_no_genome_are_reported_once(lab):
     bad, unnamed, twice = sorted(lab.errors())
     assert bad.startswith("bad.faa, line 2, protein p0: '1' in the sequence")
     assert len(bad) < 600
+    assert lab.inbox.skipped["notes.txt"].startswith("not named as FASTA")
     assert unnamed.startswith("protein.faa: this name is not a genome's")
     assert twice.startswith("twice.faa: gives the genome name 'twice', as twice.fa does")
 

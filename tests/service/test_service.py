@@ -30,6 +30,7 @@ def service(tmp_path_factory):
         serving(folder, *options, stderr=log, preexec_fn=few_descriptors) as client,
     ):
         assert client.ask("genomes") == {"release": 0, "total": 0, "offset": 0, "items": []}
+        assert client.ask("releases")["total"] == client.ask("families")["total"] == 0
         for seed, name in enumerate("abc"):
             assert client.upload(f"{name}.faa", fasta(proteins(seed))).status_code == 202
         client.settle()
@@ -129,8 +130,8 @@ def test_orthologs_and_trees_are_those_of_the_tables(service):
         ("PUT /api/genomes/x", [b"M" * 100_000] * 3, 413, "limit of 204,800 bytes"),
         ("PUT /api/genomes/x", gzip.compress(bytes(10**7)), 413, "after decompression"),
         ("PUT /api/genomes/a", ">p\nMK\n", 409, "has a genome a with other content"),
-        ("PUT /api/genomes/protein.faa?name=", ">p\nMK\n", 422, "this name is not a genome's"),
-        ("PUT /api/genomes/x?name=..", ">p\nMK\n", 422, "starts with a dot"),
+        ("PUT /api/genomes/protein.faa?genome=", ">p\nMK\n", 422, "this name is not a genome's"),
+        ("PUT /api/genomes/x?genome=..", ">p\nMK\n", 422, "starts with a dot"),
         ("POST /api/jobs/1/retry", "", 409, "Job 1 has not failed"),
         ("GET /api/proteins?sort=colour", "", 422, "can be sorted by genome, protein"),
         ("GET /api/jobs?sort=id;", "", 422, "can be sorted by id, kind"),
@@ -217,7 +218,7 @@ def test_an_archive_and_the_inbox_give_genomes_by_the_one_reader(service):
             archive.writestr(path, fasta(proteins(k, [40])))
     answer = service.upload("ncbi_dataset.zip", packed.getvalue()).json()
     assert [each["genome"] for each in answer["genomes"]] == ["GCF_000000001.1", "GCF_000000002.1"]
-    refusal = service.put("/api/genomes/x.zip?name=x", content=packed.getvalue())
+    refusal = service.put("/api/genomes/x.zip?genome=x", content=packed.getvalue())
     assert "holds 2 genomes, which cannot all be named x" in refusal.json()["detail"]
 
     (service.folder / "inbox" / "gene.gff").write_text(

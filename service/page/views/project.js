@@ -13,7 +13,7 @@ const WEAK_SUPPORT = 0.7;
 
 export async function project(visit) {
   visit.title("Project");
-  const [state, species, files] = [make("div"), make("div"), make("div.row")];
+  const [state, skipped, species, files] = [make("div"), make("div"), make("div"), make("div.row")];
   const ofRelease = async () => {
     const [drawing, { items }] = await Promise.all([speciesTree(visit), visit.ask("downloads")]);
     fill(species, drawing);
@@ -26,18 +26,20 @@ export async function project(visit) {
     ofRelease(),
   ]);
   fill(state, progress(status));
+  fill(skipped, skippedFiles(status));
 
   service.addEventListener("status", () => {
     const before = status;
     const changed = (key) => JSON.stringify(before[key]) !== JSON.stringify(status[key]);
     status = service.status;
     if (Object.keys(status).some(changed)) fill(state, progress(status));
+    if (changed("skipped_files")) fill(skipped, skippedFiles(status));
     if (changed("jobs")) jobs.reload();
     if (changed("fingerprint")) Promise.allSettled([genomes.reload(), ofRelease()]);
   }, { signal: visit.signal });
 
   return [
-    make("div.pair", section("Progress", state), section("Add genomes", uploader())),
+    make("div.pair", section("Progress", state), section("Add genomes", uploader(), skipped)),
     section("Genomes", genomes), section("Species tree", species), section("Jobs", jobs), section("Downloads", files),
   ];
 }
@@ -99,6 +101,11 @@ function progress(status) {
       ], workers))
       : make("p.faint", "No worker is connected."),
   ];
+}
+
+function skippedFiles({ skipped_files: reasons }) {
+  const lines = Object.entries(reasons).map(([file, reason]) => make("p.faint", `${file}: ${reason}.`));
+  return lines.length > 0 && make("details", make("summary", "Files that the inbox skips"), make("div.short", lines));
 }
 
 function uploader() {
