@@ -85,6 +85,8 @@ def _outline(value: Any, buffers: list[bytes | memoryview]) -> Any:
     if (names := _field_names(type(value))) is not None:
         items = {name: getattr(value, name) for name in names}
         return ["record", name_of(type(value)), _outline(items, buffers)]
+    if isinstance(value, list) and set(map(type, value)) <= {str, int, float}:
+        return ["scalars", value]  # a list of names may be long
     if isinstance(value, list | tuple):
         return [type(value).__name__, [_outline(item, buffers) for item in value]]
     raise TypeError(f"A task cannot take or return a {type(value).__name__}.")
@@ -104,6 +106,8 @@ def _build(
             return bytes(next(buffers))
         case ["dict", dict(items)]:
             return {key: _build(item, buffers, shared) for key, item in items.items()}
+        case ["scalars", list(items)]:
+            return items
         case ["list" | "tuple" as kind, list(items)]:
             built = [_build(item, buffers, shared) for item in items]
             return built if kind == "list" else tuple(built)
