@@ -4,6 +4,7 @@ Ids stay as they are, so a sequence, protein or genome that is erased leaves a b
 files are written before the one rename that commits them.
 """
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
@@ -31,6 +32,7 @@ from allkin.store.writer import TableWriter, Writer
 Mask = NDArray[np.bool_]
 
 _CHUNK_RESIDUES = 1 << 22
+_AUDIT = re.compile("[0-9]{6}|[0-9a-f]{32}")
 
 
 def give_up(project: Project, numbers: Collection[int]) -> int:
@@ -51,6 +53,10 @@ def give_up(project: Project, numbers: Collection[int]) -> int:
         kept = [writer.write_manifest(manifest) for manifest in manifests]
     project.save(replace(contents, parts=parts, segments=segments, releases=kept), manifests[-1])
     project.rewind()
+    in_use = {name for each in manifests for name in (each.identity, f"{each.number:06}")}
+    for audit in (project.layout.root / "audits").glob("*.json"):  # they name proteins too
+        if audit.stem not in in_use and _AUDIT.fullmatch(audit.stem):
+            audit.unlink()
     return int(np.count_nonzero(tables.is_needed & ~tables.is_live))
 
 

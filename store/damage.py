@@ -1,7 +1,10 @@
 """Damaged files, and JSON files that carry their own checksum."""
 
+import errno
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +38,22 @@ def digest_of_json(value: object) -> str:
     return digest_of(json.dumps(value).encode())
 
 
-def read_stored(path: Path) -> bytes:
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """A file that is gone, or that the disk cannot read, is damaged."""
     try:
-        return path.read_bytes()
+        yield
     except FileNotFoundError:
         raise Damaged(path, MISSING) from None
+    except OSError as error:
+        if error.errno != errno.EIO:
+            raise
+        raise Damaged(path, f"cannot be read ({error.strerror})") from error
+
+
+def read_stored(path: Path) -> bytes:
+    with reading(path):
+        return path.read_bytes()
 
 
 def read_object(path: Path) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from allkin.core.errors import AllkinError
 from allkin.core.files import NO_ROOM, DiskFull, sync
 from allkin.store import lock
 from allkin.store.contents import Contents
-from allkin.store.damage import MISSING, WRONG_SIZE, Damaged
+from allkin.store.damage import WRONG_SIZE, Damaged, reading
 from allkin.store.layout import Layout
 from allkin.store.manifest import Manifest, StoredFile
 from allkin.store.migration import migrate, remove_old_files
@@ -76,8 +76,9 @@ def prepare(layout: Layout, options: dict[str, Any]) -> tuple[Settings, Writer, 
 
 def check_size(layout: Layout, file: StoredFile) -> None:
     path = layout.data / file.name
-    if not path.exists() or path.stat().st_size != file.size:
-        raise Damaged(path, WRONG_SIZE if path.exists() else MISSING)
+    with reading(path):
+        if path.stat().st_size != file.size:
+            raise Damaged(path, WRONG_SIZE)
 
 
 def tidy(writer: Writer, contents: Contents, newest: Manifest) -> None:

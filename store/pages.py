@@ -26,7 +26,7 @@ from numpy.typing import NDArray
 from zlib_ng.zlib_ng import crc32
 
 from allkin.core.arrays import concatenate
-from allkin.store.damage import MISSING, WRONG_CHECKSUM, WRONG_SIZE, Damaged, digest_of
+from allkin.store.damage import WRONG_CHECKSUM, WRONG_SIZE, Damaged, digest_of, reading
 
 PAGE_BYTES = 1 << 16
 _BATCH_BYTES = 1 << 19  # packed or unpacked at a time, which stays in the CPU's cache
@@ -143,13 +143,11 @@ class ArrayFile:
         if not isinstance(self._source, Path):
             data = memoryview(self._source)[start : start + size]
         elif self._descriptor is not None:
-            data = memoryview(os.pread(self._descriptor, size, start))
+            with reading(self._source):
+                data = memoryview(os.pread(self._descriptor, size, start))
         else:
-            try:
-                with self._source.open("rb") as file:
-                    data = memoryview(os.pread(file.fileno(), size, start))
-            except FileNotFoundError:
-                raise Damaged(self.label, MISSING) from None
+            with reading(self._source), self._source.open("rb") as file:
+                data = memoryview(os.pread(file.fileno(), size, start))
         if len(data) != size:
             raise Damaged(self.label, WRONG_SIZE)
         return data

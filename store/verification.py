@@ -15,6 +15,7 @@ from allkin.store.damage import (
     digest_of,
     read_checked,
     read_object,
+    read_stored,
     write_checked,
 )
 from allkin.store.format_1 import FORMAT_1_TABLES, Format1Tables
@@ -36,7 +37,7 @@ def check_file(layout: Layout, file: StoredFile) -> None:
     path = layout.data / file.name
     if path.suffix != ".json":
         ArrayFile(path, file.size, file.digest).check()
-    elif digest_of(path.read_bytes()) != file.digest:
+    elif digest_of(read_stored(path)) != file.digest:
         raise Damaged(path, WRONG_CHECKSUM)
 
 

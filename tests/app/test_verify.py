@@ -50,7 +50,7 @@ def test_damage_gives_the_right_result_or_names_the_file(tmp_path, whole, files)
         "store/contents.json",
         "store/spare.json",
         "store/data/release-000002-*",
-        "store/data/families-*",
+        "store/data/[bflo]*",  # all derived results
         "results/families.tsv",
     ],
 )

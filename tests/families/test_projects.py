@@ -105,6 +105,14 @@ def test_several_inflations_with_fasta_files_and_the_graph(project, tmp_path):
     assert frozenset(("a|p0", "c|p0")) in read_abc(tmp_path / "graph.abc")
 
 
+def test_fasta_ids_have_no_blanks(tmp_path):
+    paths = write_genomes(tmp_path / "in", **{"E. coli K-12": proteins(1, range(2))})
+    allkin.run(paths, tmp_path / "out", threads=1)
+    allkin.find_families(tmp_path / "out", fasta=tmp_path / "fasta")
+    first = (tmp_path / "fasta" / "singletons.faa").read_text().split()[0]
+    assert first == ">E._coli_K-12|p0"
+
+
 def test_the_project_s_results_are_not_overwritten(project):
     with pytest.raises(allkin.AllkinError, match="is a project's own"):
         allkin.find_families(project, project / "results", inflation=6)

@@ -34,8 +34,12 @@ def test_a_removed_genome_is_erased(tmp_path):
         change(project, [genome("secret", [b"WWWWW", LETTERS[0]], ["hush1", "hush2"])])
         change(project, [genome("open", LETTERS[:2])])
         change(project, remove=["secret"])
+    (audits := tmp_path / "audits").mkdir()
+    for number in (1, 3):
+        (audits / f"{Release.open(tmp_path, number).manifest.identity}.json").touch()
     allkin.compact(tmp_path, keep=1)
     release = Release.open(tmp_path)
+    assert [path.stem for path in audits.iterdir()] == [release.manifest.identity]
     text = b"".join(release.tables.read(name) for name in ("genomes", "details", "names"))
     assert b"hush" not in text
     assert b"secret" not in text
