@@ -24,9 +24,8 @@ from allkin.store.release import Release
 # The least percentage of genomes in each class, as in Roary (Page et al. 2015).
 CLASSES = {"core": 99, "soft_core": 95, "shell": 15, "cloud": 0}
 
-_UNINFORMATIVE = re.compile(
-    r"hypothetical|uncharacteri[sz]ed|^(unnamed|unknown|predicted|conserved) protein|^$",
-    re.IGNORECASE,
+_VAGUE_STARTS = tuple(
+    f"{word} protein" for word in ("unnamed", "unknown", "predicted", "conserved")
 )
 _COPY_NUMBER = re.compile(r"(?<=\w{3})_\d{1,2}$")  # Prokka calls two copies recA_1 and recA_2
 
@@ -124,11 +123,17 @@ class ProteinGroups(Membership):
         )
 
 
+def _says_something(product: str) -> bool:
+    text = product.lower()
+    vague = "hypothetical" in text or "uncharacteri" in text or text.startswith(_VAGUE_STARTS)
+    return bool(text) and not vague
+
+
 def _consensus_product(groups: NDArray[np.int64], products: Coded, count: int) -> Coded:
     """The commonest that says something, or else the commonest."""
     used, codes = _in_use(products.codes)
     texts = products.labels.take(used).tolist()
-    telling = np.array([not _UNINFORMATIVE.search(text) for text in texts], np.bool_)[codes]
+    telling = np.array(list(map(_says_something, texts)), np.bool_)[codes]
     best, votes = _commonest(groups[telling], products.codes[telling], count)
     rest = (votes[groups] == 0) & (products.codes > 0)
     return Coded(products.labels, best + _commonest(groups[rest], products.codes[rest], count)[0])

@@ -51,7 +51,10 @@ def find(catalog: Catalog, text: str, genome: str | None = None) -> Matches:
 
 def containing(catalog: Catalog, text: str) -> Proteins:
     """Every protein that has this id or accession, or all these words, whole or not."""
-    return np.union1d(_by_accession(catalog, text.strip()), _by_words(catalog, text, whole=False))
+    chosen = np.zeros(len(catalog.release.protein_table), np.bool_)
+    chosen[_by_accession(catalog, text.strip())] = True
+    chosen[_by_words(catalog, text, whole=False)] = True
+    return np.flatnonzero(chosen)
 
 
 def _readings(release: Release, text: str) -> list[tuple[StoredGenome | None, str]]:
