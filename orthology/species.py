@@ -21,7 +21,7 @@ from allkin.orthology.species_topology import (
     fit_lengths,
     genome_distances,
     infer_topology,
-    quartets,
+    quartet_votes,
 )
 from allkin.orthology.species_tree import SPECIES_NODE, SpeciesTree
 from allkin.orthology.trees import Nodes
@@ -57,7 +57,7 @@ def find_species_tree(
         outgroup = [name for name in outgroup if name in genomes][: len(genomes) - 1]
         unused.append(str(error))
     if tree is None:
-        parent, genome = infer_topology(evidence, distances)
+        parent, genome = infer_topology(distances)
         tree = GivenTree(parent, genome, [""] * len(parent), rooted=False)
 
     method, support, sentence = "given", None, "The root is that of the given tree."
@@ -125,7 +125,7 @@ def _described(
     nodes = np.empty(len(tree.parent), SPECIES_NODE)
     nodes["parent"], nodes["length"] = tree.parent, fit_lengths(tree.parent, tree.genome, distances)
     nodes["support"] = nodes["concordance"] = np.nan
-    _, votes = quartets(evidence, tree.parent, tree.genome, nodes["length"])
+    votes = quartet_votes(evidence, tree.parent, tree.genome, nodes["length"])
     for node in np.flatnonzero(votes.any(axis=1)):
         own, rival = votes[node, 0], votes[node, 1:].max()
         nodes["support"][node] = math.erfc((rival - own) / math.sqrt(2 * (own + rival))) / 2

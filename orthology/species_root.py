@@ -19,8 +19,8 @@ from allkin.orthology.trees import Nodes
 # The usual log ratio of two sister clades' depths, and how many nodes that belief is worth.
 RATE_SPREAD, RATE_SPREAD_NODES = 0.1, 4
 SHALLOW = 0.05  # added to depths, whose ratio means little between close genomes
-# Gene trees err alike, so that their counts weigh by their logarithms.
-DUPLICATION_WEIGHT, OUTGROUP_WEIGHT = 2.0, 2.0
+# Gene trees err alike, so that their counts weigh less than in proportion.
+DUPLICATION_WEIGHT, OUTGROUP_WEIGHT = 1.5, 2.0
 MOST_CELLS = 1 << 20  # duplications times genomes
 
 
@@ -30,9 +30,8 @@ def root_probabilities(
     """For the branch above each node of a binary tree. Of the old root's two, the first has it."""
     against, first_splits = _votes(parent, genome, genes, overlaps)
     scores = _shape_scores(parent, length)
-    scores += OUTGROUP_WEIGHT * np.log(2.0 + first_splits) - DUPLICATION_WEIGHT * np.log(
-        4.0 + against
-    )
+    scores += OUTGROUP_WEIGHT * np.log(2.0 + first_splits)
+    scores -= DUPLICATION_WEIGHT * np.sqrt(2.0 + against)
     scores[[0, np.flatnonzero(parent == 0)[1]]] = -np.inf
     weights = np.exp(scores - scores.max())
     return weights / weights.sum()

@@ -1,4 +1,4 @@
-"""The unrooted species tree: BIONJ on mean distances, corrected by the gene trees' quartets."""
+"""The species tree's shape: BIONJ on mean distances, and the gene trees' votes on its branches."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,6 @@ from allkin.orthology.trees import Nodes
 
 # A transferred gene or a hidden paralog can pull a distance this share off what others predict.
 SLACK = 0.2
-MOST_ROUNDS = 8
 
 
 def genome_distances(evidence: SingleCopyTrees) -> NDArray[np.float64]:
@@ -27,29 +26,13 @@ def genome_distances(evidence: SingleCopyTrees) -> NDArray[np.float64]:
     return distances
 
 
-def infer_topology(evidence: SingleCopyTrees, distances: NDArray) -> tuple[Nodes, Nodes]:
+def infer_topology(distances: NDArray) -> tuple[Nodes, Nodes]:
     """Each node's parent, and its genome or -1. The root is arbitrary."""
     count = len(distances)
     parent, lengths = np.empty(2 * count - 1, np.int32), np.empty(2 * count - 1, np.float32)
     join_neighbours(distances.astype(np.float32), parent, lengths)
     genome, parent = trees.preorder(trees.children_of(parent), len(parent) - 1)
-    genome[genome >= count] = -1
-    for _ in range(MOST_ROUNDS):
-        sides, votes = quartets(evidence, parent, genome, fit_lengths(parent, genome, distances))
-        children, changed = trees.children_of(parent), np.zeros(len(parent), bool)
-        gains = votes.max(axis=1) - votes[:, 0]
-        for node in (-gains).argsort(kind="stable")[: np.count_nonzero(gains)]:
-            moved = sides[node, [1 if votes[node].argmax() == 1 else 0, 2]]
-            touched = [node, parent[node], parent[moved[1]]]
-            if not changed[touched].any():
-                changed[touched] = True
-                for one, other in (moved, moved[::-1]):
-                    children[parent[one]][children[parent[one]].index(one)] = other
-        if not changed.any():
-            break
-        order, parent = trees.preorder(children, 0)
-        genome = genome[order]
-    return parent, genome
+    return parent, np.where(genome < count, genome, -1)
 
 
 def fit_lengths(parent: Nodes, genome: Nodes, distances: NDArray) -> NDArray[np.float64]:
@@ -78,13 +61,12 @@ def fit_lengths(parent: Nodes, genome: Nodes, distances: NDArray) -> NDArray[np.
     return np.maximum(length, 0)
 
 
-def quartets(
+def quartet_votes(
     evidence: SingleCopyTrees, parent: Nodes, genome: Nodes, length: NDArray
-) -> tuple[Nodes, Nodes]:
-    """For each inner branch, three of the clades round it, and the votes for each arrangement.
+) -> Nodes:
+    """For each branch among four clades, the gene trees that have it and that have either rival.
 
-    The clades are the node's first two children and a sibling. The votes are for the first with the
-    second, with the sibling and with the rest. Each gene tree votes with its nearest genomes.
+    A gene tree votes with the genome that is nearest to the branch in each clade.
     """
     count, children = len(parent), trees.children_of(parent)
     # Row k is for what is below branch k, and row `count + k` for what is above it.
@@ -100,7 +82,7 @@ def quartets(
 
     for node in np.flatnonzero(genome < 0)[::-1].tolist():
         take_nearest(node, children[node])
-    sides, votes = np.zeros((2, count, 3), np.int64)
+    votes = np.zeros((count, 3), np.int64)
     for node in np.flatnonzero(genome < 0)[1:].tolist():
         above = int(parent[node])
         others = [sibling for sibling in children[above] if sibling != node]
@@ -110,6 +92,5 @@ def quartets(
         elif len(others) == 1:
             others = children[others[0]]
         if len(others) == len(children[node]) == 2:
-            rows = [*children[node], *others]
-            sides[node], votes[node] = rows[:3], count_quartets(evidence, *leaves[rows])
-    return sides, votes
+            votes[node] = count_quartets(evidence, *leaves[[*children[node], *others]])
+    return votes
