@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.core.jit import helper, kernel
+from allkin.core.jit import kernel
+from allkin.families.graph import root_of
 
 Integers = NDArray[np.int64]
 
 LEAST_LENGTH = 0.8  # of the two parts together
 # Pieces that are rarer than this, beside the whole genes, are those of a broken gene and stay.
-LEAST_PROTEINS, LEAST_SHARE = 2, 0.5
+LEAST_PROTEINS, LEAST_SHARE = 2, 1.5
 
 
 def part_at_fusions(
@@ -48,20 +49,12 @@ def part_at_fusions(
     return order[parted[ranks]]
 
 
-@helper
-def _find(sets: Any, node: int) -> int:
-    while sets[node] != node:
-        sets[node] = sets[sets[node]]
-        node = sets[node]
-    return node
-
-
 @kernel
 def _keep_spanning(keys: Any, sets: Any) -> int:
     """Kruskal's algorithm. The edges that it keeps go to the front."""
     count = 0
     for key in keys:
-        one, other = _find(sets, key >> 32), _find(sets, key & 0xFFFFFFFF)
+        one, other = root_of(sets, key >> 32), root_of(sets, key & 0xFFFFFFFF)
         if one != other:
             sets[one], keys[count] = other, key
             count += 1
@@ -77,7 +70,7 @@ def _part(forest: Any, lengths: Any, sizes: Any, longer: Any, sets: Any, parted:
         node, stop, main = forest[start] >> 32, start, -1
         least = max(LEAST_PROTEINS, LEAST_SHARE * longer[node])
         while stop < len(forest) and forest[stop] >> 32 == node:
-            root = forest[stop] = _find(sets, forest[stop] & 0xFFFFFFFF)
+            root = forest[stop] = root_of(sets, forest[stop] & 0xFFFFFFFF)
             if sizes[root] >= least and (
                 main < 0
                 or (residues[root] / sizes[root], root) > (residues[main] / sizes[main], main)
@@ -91,7 +84,7 @@ def _part(forest: Any, lengths: Any, sizes: Any, longer: Any, sets: Any, parted:
                 while parted[member] < 0:
                     parted[member], member = root, members[member]
         for root in forest[start:stop]:
-            joined = _find(sets, node)
+            joined = root_of(sets, node)
             if parted[root] >= 0:
                 sets[root] = joined
                 continue

@@ -16,11 +16,13 @@ from allkin.orthology import trees
 from allkin.orthology.rooting import RootedTrees
 from allkin.orthology.trees import Nodes
 
-# The usual log ratio of two sister clades' depths, and how many nodes that belief is worth.
-RATE_SPREAD, RATE_SPREAD_NODES = 0.1, 4
+# The log ratio of two sister clades' depths follows Student's t, at one of these scales. Its long
+# tails keep the root off a lineage that merely evolves fast.
+RATE_SPREADS, FREEDOM = np.array([0.01, 0.02, 0.04, 0.08, 0.16]), 5
 SHALLOW = 0.05  # added to depths, whose ratio means little between close genomes
 # Gene trees err alike, so that their counts weigh less than in proportion.
 DUPLICATION_WEIGHT, OUTGROUP_WEIGHT = 1.5, 2.0
+FALSE_SHARE = 0.1  # of duplications seem confined to a group through transfer, loss or error
 MOST_CELLS = 1 << 20  # duplications times genomes
 
 
@@ -37,20 +39,20 @@ def root_probabilities(
     return weights / weights.sum()
 
 
-# One side of a branch: its leaves, mean depth, squared log ratios of depths, and log Yule weight.
-_Side = tuple[int, float, float, float]
+# One side of a branch: its leaves, their mean depth, and its log probability at each spread.
+_Side = tuple[int, float, NDArray[np.float64]]
 
 
 def _joined(one: _Side, one_length: float, other: _Side, other_length: float) -> _Side:
     first, second, leaves = one[1] + one_length, other[1] + other_length, one[0] + other[0]
-    contrast = math.log((first + SHALLOW) / (second + SHALLOW))
-    squares, weight = one[2] + other[2] + contrast**2, one[3] + other[3] - math.log(leaves - 1)
-    return leaves, (first + second) / 2, squares, weight
+    contrasts = math.log((first + SHALLOW) / (second + SHALLOW)) / RATE_SPREADS
+    density = -np.log(RATE_SPREADS) - (FREEDOM + 1) / 2 * np.log1p(contrasts**2 / FREEDOM)
+    return leaves, (first + second) / 2, one[2] + other[2] + density - math.log(leaves - 1)
 
 
 def _shape_scores(parent: Nodes, length: NDArray) -> NDArray[np.float64]:
     children, lengths = trees.children_of(parent), length.tolist()
-    below: list[_Side] = [(1, 0.0, 0.0, 0.0)] * len(parent)
+    below: list[_Side] = [(1, 0.0, np.zeros(len(RATE_SPREADS)))] * len(parent)
     for node in range(len(parent) - 1, 0, -1):
         if children[node]:
             one, other = children[node]
@@ -64,9 +66,8 @@ def _shape_scores(parent: Nodes, length: NDArray) -> NDArray[np.float64]:
         if over:
             above[node] = _joined(below[sibling], lengths[sibling], above[over], lengths[over])
         near = min(max((lengths[node] + above[node][1] - below[node][1]) / 2, 0), lengths[node])
-        leaves, _, squares, weight = _joined(below[node], near, above[node], lengths[node] - near)
-        spread = squares + RATE_SPREAD_NODES * RATE_SPREAD**2
-        scores[node] = weight - (leaves - 1 + RATE_SPREAD_NODES) / 2 * math.log(spread)
+        whole = _joined(below[node], near, above[node], lengths[node] - near)
+        scores[node] = np.logaddexp.reduce(whole[2])
     return scores
 
 
@@ -105,7 +106,8 @@ def _votes(
     over = np.where(genes.parent[nodes] < 0, nodes, genes.parent[nodes])
     siblings = np.where(nodes == over + 1, ends[nodes], over + 1)
     confined = parting(either, genomes_of(siblings)).any(axis=1)
-    against = np.logical_and(*sides(shared[confined])).sum(axis=0)
+    across = np.logical_and(*sides(shared))
+    against = np.maximum(across[confined].sum(axis=0) - FALSE_SHARE * across.sum(axis=0), 0)
 
     copies = np.concatenate((nodes + 1, ends[nodes + 1]))
     copies = copies[ends[copies] > copies + 1]

@@ -58,7 +58,7 @@ def fit_lengths(parent: Nodes, genome: Nodes, distances: NDArray) -> NDArray[np.
     length = np.where(parent < 0, 0, reach - height)
     if len(tops := np.flatnonzero(parent == 0)) == 2:
         length[tops] = np.minimum(length[tops], length[tops].sum())
-    return np.maximum(length, 0)
+    return np.maximum(length, 0).round(9)
 
 
 def quartet_votes(
