@@ -31,7 +31,7 @@ NOISE = 0.1  # added to both distances, whose ratio means little when they are s
 USUAL_RATE_WEIGHT = 0.1  # a group with few orthologs is taken to evolve at the mean rate
 NESTED_EVIDENCE = 2.0  # if an older duplication lies between the groups
 
-# A group that lies outside an ancestral gene, and has some of its genomes, is either an older copy
+# A group that lies outside an ancestral gene, and has mostly genomes of it, is either an older copy
 # or a younger one that the tree misplaces. The least evidence in that case is made up of these.
 OUTSIDE_EVIDENCE = -1.5
 STEM_WEIGHT = 4.0  # of the way that it would be misplaced by, as a share of the level's width
@@ -103,12 +103,13 @@ def _evidence_of_genomes(
     as_two = LOSSES_PER_GAIN + costs[_ONE, _PRESENT] + costs[_OTHER, _PRESENT]
     saved = (as_one - as_two) / LOSSES_PER_GAIN
 
-    older, younger = stack.groups[top - 1], stack.groups[top]
+    older, younger, own = stack.groups[top - 1], stack.groups[top], stack.genomes[top]
     presence = costs[_ONE, _ABSENT] - costs[_ONE, _PRESENT]
     other_presence = costs[_OTHER, _ABSENT] - costs[_OTHER, _PRESENT]
     if presence < other_presence:
         older, younger, presence = younger, older, other_presence
-    if not shared or presence <= 0:
+        own = stack.genomes[top - 1]
+    if 2 * shared < count_shared(own, own) or presence <= 0:
         return saved
     if _lies_beside(clades, level, older, younger):
         return max(saved, BESIDE_EVIDENCE)

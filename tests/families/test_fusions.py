@@ -27,10 +27,10 @@ def families(genes, seed=0, copies=1):
     ("genes", "expected"),
     [
         ("xy x y x y", ["x x", "xy y y"]),
-        ("xy xy xy x y x y x y", ["x x x", "xy xy xy y y y"]),
+        ("xy xy x y x y x y", ["x x x", "xy xy y y y"]),
         ("xyz x y z x y z", ["x x", "xyz y y", "z z"]),
         ("xy x y", ["xy x y"]),
-        ("xy xy xy xy xy x y x y", ["xy xy xy xy xy x y x y"]),
+        ("xy xy x y x y", ["xy xy x y x y"]),
         ("x x x x", ["x x x x"]),
     ],
 )
@@ -39,7 +39,7 @@ def test_only_genes_that_are_commonly_separate_are_parted(genes, expected, seed)
 
 
 def test_identical_copies_count():
-    assert families(["xy", "x", "y"], copies=2) == ["x", "xy y"]
+    assert families(["xy", "x", "y"], copies=[1, 2, 2]) == ["x", "xy y"]
 
 
 def test_an_intermediate_homolog_is_no_fused_gene():

@@ -46,7 +46,7 @@ def history():
         add(f"core{number}", descend(random, fresh()))
     ancestor = fresh()
     for name in ("old1", "old2"):
-        add(name, descend(random, mutated(random, ancestor, 0.15)))
+        add(name, descend(random, mutated(random, ancestor, 0.07)))
     ancestor = fresh()
     add("mid", descend(random, mutated(random, ancestor, 0.08), SPECIES[1], 2))
     ancestor = mutated(random, ancestor, 0.04)

@@ -39,4 +39,4 @@ def test_additive_distances_give_their_tree(count):
 def test_equal_distances_give_a_binary_tree(distance):
     parents, lengths = joined(distance * (1 - np.eye(70)))
     assert np.bincount(parents[:-1])[70:].tolist() == [2] * 69
-    assert lengths[:70] == pytest.approx(distance / 2, abs=1e-4)
+    assert path_lengths(parents, lengths) == pytest.approx(distance * (1 - np.eye(70)), abs=1e-4)

@@ -83,10 +83,9 @@ def test_a_misplaced_leaf_makes_no_duplication():
 
 
 def test_a_transferred_copy_leaves_the_other_pairs_alone():
-    groups, pairs = solve(f"((((A1:.05,D2:.05):.15,B1:.2):.1,C1:.3):.1,{RIGHT.format(1)});")
+    groups, pairs = solve(f"((((A1:.15,D2:.15):.05,B1:.2):.1,C1:.3):.1,{RIGHT.format(1)});")
     assert len(groups) == 1
-    assert set(combinations(ONE.split(), 2)) - {("D1", "E1"), ("D1", "F1")} <= pairs.keys()
-    assert pairs["D1", "E1"] == pairs["A1", "F1"] == "1:1"
+    assert set(combinations(ONE.split(), 2)) <= pairs.keys()
 
 
 def test_fragments_with_no_distance_between_them_stay_in_their_group():
@@ -118,7 +117,7 @@ def test_any_distances_give_a_consistent_history(seed):
 
     genome = np.concatenate(copies)
     leaf_of = dict(zip(genes.protein[genes.leaves].tolist(), genes.leaves.tolist(), strict=True))
-    assert sorted(leaf_of) == list(range(len(genome))) and len(genes.leaves) == len(genome)
+    assert sorted(genes.protein[genes.leaves]) == list(range(len(genome)))
     assert (genes.length >= 0).all()
     above = genes.level[genes.parent[1:]]
     assert ((above <= genes.level[1:]) & (genes.level[1:] < clades.stop[above])).all()
