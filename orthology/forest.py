@@ -24,17 +24,19 @@ SAMPLE_PROTEINS, LEAST_SAMPLE_TREES = 400_000, 200
 
 
 class Forest:
-    """`labels` has each live sequence's group, or 0. Each group is a tree, in order of label."""
+    """`labels` has each sequence's group, or 0. Each group is a tree, in order of label.
 
-    def __init__(self, release: Release, labels: NDArray[np.integer]) -> None:
-        self.release = release
-        live = np.flatnonzero(labels)
+    Its leaves are the sequences for which `proteins` lists any.
+    """
+
+    def __init__(self, release: Release, labels: NDArray[np.integer], proteins: Adjacency) -> None:
+        self.release, self._proteins = release, proteins
+        live = np.flatnonzero((labels > 0) & (proteins.degrees > 0))
         self.sequences = live[labels[live].argsort(kind="stable")].astype(np.int32)
         self.sizes = np.unique(labels[live], return_counts=True)[1]
         self.starts = offsets_of(self.sizes)
-        self.tree_of, self.place_of = np.full((2, len(labels)), -1, np.int32)
+        self.tree_of = np.full(len(labels), -1, np.int32)
         self.tree_of[self.sequences] = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        self.place_of[self.sequences] = np.arange(len(live))
         self._rows = offsets_of(2 * self.sizes - 1)
         self.branches = np.zeros(self._rows[-1], BRANCH)
         self.branches["parent"], self.unbuilt = -1, self.sizes > 1
@@ -84,15 +86,19 @@ class Forest:
         built = concatenate(runner.map(calls()), BRANCH)
         self.branches[np.repeat(self.unbuilt, np.diff(self._rows))] = built
 
+    def proteins_outside(self) -> NDArray[np.int64]:
+        """Copies of a sequence that does not match itself, such as a run of X, are in no tree."""
+        return self._proteins.join(np.flatnonzero(self.tree_of < 0))[1]
+
     @cached_property
     def protein_counts(self) -> NDArray[np.int64]:
-        return np.add.reduceat(self.release.copy_counts[self.sequences], self.starts[:-1])
+        return np.add.reduceat(self._proteins.degrees[self.sequences], self.starts[:-1])
 
     def select(self, trees: NDArray[np.integer], leaf_of: NDArray[np.int64]) -> UnrootedTrees:
         """`leaf_of` has a number for each genome id."""
         branches = self.branches.take(expand(self._rows[trees], 2 * self.sizes[trees] - 1)[1])
         leaves = np.flatnonzero(branches["sequence"] >= 0)
-        places, proteins = self.release.proteins_by_sequence.join(branches["sequence"][leaves])
+        places, proteins = self._proteins.join(branches["sequence"][leaves])
         copies = np.bincount(leaves[places], minlength=len(branches))
         genomes = leaf_of[self.release.protein_table["genome"][proteins]]
         return UnrootedTrees(branches, copies, proteins.astype(np.int32), genomes)

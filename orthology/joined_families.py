@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from allkin.core.adjacency import Adjacency
 from allkin.core.arrays import concatenate, take
 from allkin.families.membership import Membership
 from allkin.orthology.fused_genes import PART, find_fusions
 from allkin.orthology.leftovers import SecondLook, second_look, weak_links
 from allkin.orthology.links import LINK, best_links, linked_labels, usable_links
-from allkin.orthology.result import PLACED
+from allkin.orthology.result import FUSION_KINDS, PLACED, fusion_keys
 from allkin.orthology.scans import RANGE_COLUMNS, links_and_parts, scan
 from allkin.orthology.settings import ORTHOLOGY
 from allkin.orthology.unrooted import SCORE
@@ -91,6 +92,22 @@ class JoinedFamilies:
         """The sequences whose weak link is not what it was."""
         links = set(self.weak_links.tolist()) ^ set(self.earlier_weak_links.tolist())
         return np.array([link[0] for link in links], np.int64)
+
+    def proteins_by_leaf(self) -> Adjacency:
+        """A split gene's parts have no distance to each other, so the longest stands for all that
+        are in its family.
+        """
+        release, live = self.release, self.release.proteins()["id"]
+        leaves = release.protein_table["sequence"].copy()
+        rows = take(self.fusions, self.fusions["kind"] == FUSION_KINDS.index("split"))
+        rows = rows.take((rows["start"] - rows["end"]).argsort(kind="stable"))
+        _, firsts, genes = np.unique(
+            fusion_keys(release, rows), return_index=True, return_inverse=True
+        )
+        parts, longest = rows["part"], rows["part"][firsts[genes]]
+        same = release.family[parts] == release.family[longest]
+        leaves[parts[same]] = leaves[longest[same]]
+        return Adjacency.of(leaves[live], live, release.sequence_count)
 
     def weak_scores(self) -> NDArray[np.void]:
         return self.weak_links[["sequence", "partner", "score"]].astype(SCORE)

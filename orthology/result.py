@@ -41,6 +41,11 @@ def orthogroup_number(name: str) -> int | None:
     return int(match[1]) if match else None
 
 
+def fusion_keys(release: Release, rows: NDArray[np.void]) -> NDArray[np.int64]:
+    """Equal for the FUSION rows of one gene."""
+    return rows["whole"].astype(np.int64) << 32 | release.protein_table["genome"][rows["part"]]
+
+
 @dataclass(frozen=True)
 class Relationship:
     orthologs: bool
@@ -288,6 +293,5 @@ class Orthology:
 
     def fusions_of(self, protein: int) -> NDArray[np.void]:
         """The rows of the fused and split genes of which it is the whole or a part."""
-        rows, genomes = self.fusions, self.release.protein_table["genome"]
-        genes = rows["whole"].astype(np.int64) << 32 | genomes[rows["part"]]
+        rows, genes = self.fusions, fusion_keys(self.release, self.fusions)
         return rows[np.isin(genes, genes[(rows["whole"] == protein) | (rows["part"] == protein)])]

@@ -47,8 +47,11 @@ def links_and_parts(
 
 @task_function
 def scores_within(piece: bytes, tree_of: NDArray[np.int32]) -> NDArray[np.void]:
+    return within_trees(read_segment(piece, SCORE_COLUMNS), tree_of)
+
+
+def within_trees(pairs: NDArray[np.void], tree_of: NDArray[np.int32]) -> NDArray[np.void]:
     """The SCORE rows of two sequences of one tree. Those of tree -1 are not wanted."""
-    pairs = read_segment(piece, SCORE_COLUMNS)
     first, second = pairs["first"], pairs["second"]
     trees = tree_of[first]
     return take(pairs, (trees >= 0) & (trees == tree_of[second]) & (first != second)).astype(SCORE)

@@ -18,10 +18,6 @@ SCORE = np.dtype([("first", "<i4"), ("second", "<i4"), ("score", "<f4")])
 
 # Two sequences that make no pair are taken to score this, a little under the first pass.
 UNSEEN_SCORE = 120.0
-CLOSEST = 0.7  # of a sequence's best score, for its closest homologs
-# A fragment's score with itself is under this share of theirs, and it keeps so much of that score
-# with one of them. What is both short and divergent is rather another gene.
-FRAGMENT, INTACT = 0.75, 0.4
 
 
 @helper
@@ -59,20 +55,6 @@ def _distances(scores: Matrix, own: NDArray[np.float64]) -> Matrix:
     return distances
 
 
-@kernel
-def _shorten_fragments(scores: Matrix, own: NDArray[np.float64], lengths: NDArray) -> None:
-    """Take off a fragment's branch what it owes to its length."""
-    for node in range(len(own)):
-        best = total = count = 0.0
-        for score in scores[node]:
-            best = max(best, score)
-        for other in range(len(own)):
-            if scores[node, other] > CLOSEST * best:
-                total, count = total + own[other], count + 1
-        if best > INTACT * own[node] and FRAGMENT * total > own[node] * count > 0:
-            lengths[node] = max(lengths[node] - math.log(total / (own[node] * count)) / 2, 0.0)
-
-
 @task_function
 def unrooted_trees(
     sizes: NDArray[np.int64],
@@ -92,9 +74,9 @@ def unrooted_trees(
     parents, lengths = np.full(nodes[-1], -1, np.int32), np.zeros(nodes[-1], np.float32)
     for k in np.flatnonzero(sizes > 1).tolist():
         matrix = matrices[cells[k] : cells[k + 1]].reshape(sizes[k], -1)
-        own, part = self_scores[starts[k] : starts[k + 1]].copy(), slice(nodes[k], nodes[k + 1])
-        join_neighbours(_distances(matrix, own), parents[part], lengths[part])
-        _shorten_fragments(matrix, own, lengths[part])
+        distances = _distances(matrix, self_scores[starts[k] : starts[k + 1]].copy())
+        own = slice(nodes[k], nodes[k + 1])
+        join_neighbours(distances, parents[own], lengths[own])
     branches = np.empty(nodes[-1], BRANCH)
     branches["sequence"], branches["parent"], branches["length"] = -1, parents, lengths
     branches["sequence"][nodes[tree] + columns] = sequences

@@ -9,7 +9,7 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
-from allkin.core.arrays import concatenate, take
+from allkin.core.arrays import concatenate
 from allkin.families.lineage import number_families
 from allkin.families.membership import Membership
 from allkin.families.record import Previous
@@ -18,7 +18,8 @@ from allkin.orthology.forest import Forest
 from allkin.orthology.gene_tree import GENE_NODE, GeneTree
 from allkin.orthology.joined_families import JoinedFamilies
 from allkin.orthology.reconciliation import reconciled_trees
-from allkin.orthology.scans import SCORE_COLUMNS, scan, scores_within
+from allkin.orthology.result import fusion_keys
+from allkin.orthology.scans import SCORE_COLUMNS, scan, scores_within, within_trees
 from allkin.orthology.settings import ORTHOLOGY
 from allkin.orthology.species import find_species_tree
 from allkin.orthology.species_tree import SpeciesTree
@@ -52,7 +53,7 @@ def find_orthology(
         numbers = earlier.length("orthogroup_nodes") if earlier else 1
         return Derived({"orthogroup_nodes": np.full(numbers, -1)})
     joined = JoinedFamilies.of(release, before, runner, memory, scratch)
-    forest = Forest(release, joined.labels)
+    forest = Forest(release, joined.labels, joined.proteins_by_leaf())
     if before and before.genomes:
         forest.reuse(before.derived(ORTHOLOGY).read("branches"), joined.changed)
     built = int(forest.unbuilt.sum())
@@ -63,7 +64,7 @@ def find_orthology(
             wanted = np.where(forest.unbuilt[forest.tree_of], forest.tree_of, -1)
             for rows in scan(release, runner, scores_within, SCORE_COLUMNS, wanted):
                 scores.add(rows)
-            scores.add(joined.weak_scores())
+            scores.add(within_trees(joined.weak_scores(), wanted))
             forest.build(scores, runner)
 
     species, rooting = _species_tree(forest, settings, runner)
@@ -111,11 +112,10 @@ def _reconcile(forest: Forest, species: SpeciesTree, runner: Runner) -> GeneTree
         Call(reconciled_trees, batch, clades, cost=len(batch.proteins))
         for batch in forest.batches(leaf_of)
     )
-    # Copies of a sequence that does not match itself, such as a run of X, are a tree each.
-    proteins = forest.release.proteins()
-    proteins = take(proteins, forest.tree_of[proteins["sequence"]] < 0)
+    proteins = forest.proteins_outside()
     alone = np.zeros(len(proteins), GENE_NODE)
-    alone["size"], alone["protein"], alone["level"] = 1, proteins["id"], leaf_of[proteins["genome"]]
+    alone["size"], alone["protein"] = 1, proteins
+    alone["level"] = leaf_of[forest.release.protein_table["genome"][proteins]]
     return GeneTree(concatenate([*runner.map(calls), alone], GENE_NODE))
 
 
@@ -150,10 +150,7 @@ def _counts(release: Release, genes: GeneTree, arrays: dict[str, NDArray]) -> di
     table, names = release.protein_table, [genome.name for genome in release.genomes]
     groups = Membership(arrays["orthogroup"], table["genome"], names, release.protein_order)
     fusions = arrays["fusions"]
-    _, firsts = np.unique(
-        fusions["whole"].astype(np.int64) << 32 | table["genome"][fusions["part"]],
-        return_index=True,
-    )
+    _, firsts = np.unique(fusion_keys(release, fusions), return_index=True)
     fused, split = np.bincount(fusions["kind"][firsts], minlength=2).tolist()
     return {
         "orthogroups": int((groups.sizes > 1).sum()),

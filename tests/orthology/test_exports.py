@@ -1,8 +1,16 @@
 import csv
 from collections import Counter
 from importlib.resources import files
+from itertools import combinations, product
 
+import pyham
+import pytest
+from Bio import Phylo
 from genome_samples import table
+from lxml import etree
+from orthoxml.custom_parsers import StreamPairsParser
+
+import allkin
 
 
 def expected_pairs(project, genomes=None):
