@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from allkin.align.sequences import Sequences
 from allkin.core.arrays import offsets_of, runs_up_to
 from allkin.master.clusters import NONE, Clusters, Policy
 from allkin.master.curation import EVERY_COPY, curated_thresholds
@@ -16,6 +17,7 @@ from allkin.master.leniency import leniency
 from allkin.master.stage import Hits, Stage
 from allkin.master.tiles import Searches, SearchTask, Span, tile_side
 from allkin.protocol.alignment import HIT, Wanted
+from allkin.protocol.calls import Call, task_function
 from allkin.store.memberships import representatives, select_members
 from allkin.store.project import MEMBER
 from allkin.store.spool import Spool
@@ -87,7 +89,7 @@ class Assignment:
         stage, settings = self._stage, self._project.settings
         limit = settings.batch_residues or BATCH_RESIDUES[settings.method]
         sizes = [run.stop - run.start for run in runs_up_to(self._lengths[self._new], limit)]
-        points = 0 if self._exact else int(leniency(stage.sequences.value))
+        points = 0 if self._exact else stage.runner.call(Call(find_leniency, stage.sequences))
         stage.follow([repr((sizes, points, self._policy[:-1])).encode()])
         stage.notes.update(batch_sizes=sizes, leniency=points)
 
@@ -178,6 +180,11 @@ class Assignment:
         if len(self._curated):
             members = members[~np.isin(_keys(clusters, entrants), self._curated)]
         self._project.add_members(members)
+
+
+@task_function
+def find_leniency(sequences: Sequences) -> int:
+    return int(leniency(sequences))
 
 
 def _keys(clusters: NDArray[np.integer], entrants: NDArray[np.integer]) -> NDArray[np.int64]:

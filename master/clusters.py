@@ -101,15 +101,15 @@ def _admits(thresholds: Any, hit: Any, lengths: Any) -> bool:
 
 
 @kernel
-def _add_row(rows: Any, cluster: int, entrant: int, representative: bool) -> None:
-    for value in (np.int32(cluster), np.int32(entrant), np.int32(representative)):
-        rows.append(value)
-
-
-@kernel
 def _walk(seats: Seats, policy: Policy, lengths: Any, entrants: Any, hits: Any, order: Any) -> Any:
     """`order` sorts the hits by entrant, then by the other's age."""
     rows = [np.int32(0) for _ in range(0)]
+
+    def add_row(cluster: int, entrant: int, representative: bool) -> None:
+        rows.append(np.int32(cluster))
+        rows.append(np.int32(entrant))
+        rows.append(np.int32(representative))
+
     last_joiner = np.full(seats.sizes[1] + len(entrants), NONE)
     at = 0
     for entrant in entrants:
@@ -132,13 +132,13 @@ def _walk(seats: Seats, policy: Policy, lengths: Any, entrants: Any, hits: Any, 
                 vacancy = not curated and seats.taken[cluster] < policy.representatives
                 if vacancy:
                     _seat(seats, cluster, entrant)
-                _add_row(rows, cluster, entrant, vacancy)
+                add_row(cluster, entrant, vacancy)
         uncovered = len(covered)
         for flag in covered:  # NumPy's reductions would make this kernel load SciPy
             uncovered -= flag
         if may_found and (not joined or (policy.coverage and uncovered >= policy.tolerance)):
-            _add_row(rows, seats.sizes[1], entrant, True)
+            add_row(seats.sizes[1], entrant, True)
             for k in range(first_hit, at if policy.recruiting else first_hit):
-                _add_row(rows, seats.sizes[1], hits[order[k]].other, False)
+                add_row(seats.sizes[1], hits[order[k]].other, False)
             _seat(seats, seats.sizes[1], entrant)
     return np.array(rows)

@@ -40,14 +40,19 @@ class Pairing:
             np.concatenate([np.empty(0, np.int32), *(chunk[name] for chunk in chunks)])
             for name in ("cluster", "sequence")
         )
-        self._members = Shared(alignment.Memberships(clusters, sequences, project.first_new_member))
+        self._joined, old = self._new.copy(), project.first_new_member
+        self._joined[sequences[old:]] = True
+        if old:  # only their clusters matter
+            touched = np.zeros(clusters.max() + 1, np.bool_)
+            touched[clusters[self._joined[sequences]]] = True
+            kept = touched[clusters]
+            clusters, sequences, old = clusters[kept], sequences[kept], int(kept[:old].sum())
+        self._members = Shared(alignment.Memberships(clusters, sequences, old))
 
     def inside_clusters(self, stage: Stage) -> None:
         """Test the pairs that have come to share a cluster, and each new sequence with itself."""
-        is_row, members = self._new.copy(), self._members.value
-        is_row[members.sequences[members.old :]] = True
-        first_new = self._project.first_new_sequence
-        self._test(stage, alignment.INSIDE_CLUSTERS, is_row, np.flatnonzero(is_row), first_new)
+        joined, first_new = self._joined, self._project.first_new_sequence
+        self._test(stage, alignment.INSIDE_CLUSTERS, joined, np.flatnonzero(joined), first_new)
 
     def through_homologs(self, stage: Stage) -> None:
         """Test each new sequence with the homologs of its best homologs, and the reverse."""
