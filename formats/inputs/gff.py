@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 from urllib.parse import unquote
 
 from gffutils.constants import dialect as gff3_dialect
@@ -159,9 +159,11 @@ class _Table:
         groups: dict[tuple[str, ...], list[_Row]] = defaultdict(list)
         for row in self.rows:
             own = row.attributes
-            transcript = _first("transcript_id", own) or _first("transcriptId", own)
+            transcript = _first("transcript_id", own)
+            if "proteinId" in own:  # JGI's
+                transcript = _first("name", own)
             protein = _first("protein_id", own)
-            for parent in own.get("Parent") or [transcript]:
+            for parent in self._parents_of(own) or [transcript]:
                 alone = (
                     "" if parent else _first("ID", own) or _first("gene_id", own) or str(row.line)
                 )
@@ -172,6 +174,14 @@ class _Table:
             for key, group in groups.items()
             for rows in _separate(group)
         ]
+
+    def _parents_of(self, attributes: Attributes) -> list[str]:
+        """Beside its transcript, TAIR names a CDS's protein as a parent, and Prokka its gene."""
+        parents = attributes.get("Parent", [])
+        if len(parents) < 2:
+            return parents
+        kinds = (self._parents.get(parent, ("",))[0] for parent in parents)
+        return list(compress(parents, (kind in _TRANSCRIPTS for kind in kinds))) or parents
 
     def transcripts(self) -> list[CodingSequence]:
         rows: list[_Row] = []
@@ -212,6 +222,8 @@ class _Table:
         # Without a protein's id, a transcript's is the usual name, and else a locus tag.
         has_transcript = not (is_gene and parent == top) and not parent.startswith(_NO_TRANSCRIPT)
         ids = [parent, locus_tag, own_id] if has_transcript else [locus_tag, own_id, parent]
+        if locus_tag and own_id == locus_tag:
+            ids.insert(0, locus_tag)
         known_as = (_first(key, level) for level in levels[:2] for key in ("Name", "transcript_id"))
         names = protein_names(protein, *map(_unprefixed, ids), *ids, *known_as)
 
@@ -220,7 +232,7 @@ class _Table:
             first.contig,
             [(row.start, row.stop, row.reverse) for row in rows],
             names,
-            top if is_gene else stated_gene or locus_tag,
+            locus_tag or (top if is_gene else stated_gene),
             gene,
             locus_tag,
             _first("product", *levels) or _first("description", *levels).partition(" [Source:")[0],

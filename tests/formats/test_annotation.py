@@ -138,6 +138,24 @@ def test_gff_isoforms_pseudogenes_and_names(write):
     assert genome_of("g.gff", all_isoforms=True).ids == ["short", "long", "T_1"]
 
 
+@pytest.mark.parametrize(
+    ("cds", "protein"), [("Parent=t,t-Protein", "t"), ("ID=T_1;Parent=g,t;locus_tag=T_1", "T_1")]
+)
+def test_a_parent_that_is_no_transcript_makes_no_protein(write, read, cds, protein):
+    above = ["gene 1 6 + . ID=g", "mRNA 1 6 + . ID=t;Parent=g", "protein 1 6 + . ID=t-Protein"]
+    write("g.gff", table("ATGAAA", *above, f"CDS 1 6 + 0 {cds}"))
+    assert read("g.gff", all_isoforms=True) == {"g": {protein: "MK"}}
+
+
+def test_older_dialects_of_jgi_and_ncbi(write, read):
+    rows = [f'CDS {k} {k + 2} + 0 name "j"; proteinId 8; exonNumber {k}' for k in (1, 7)]
+    rows += ["gene 1 9 + . ID=speB"]
+    rows += [f"CDS {k} {k + 2} + 0 Parent=speB;locus_tag=T{k};protein_id=P{k}" for k in (1, 4)]
+    assert read(write("g.gff", table("ATGTGGAAA", *rows))) == {
+        "g": {"j": "MK", "P1": "M", "P4": "W"}
+    }
+
+
 def test_flat_file_isoforms_pseudogenes_and_names(write):
     features = [
         '1..9 /gene="a" /protein_id="A1" /translation="MK"',
