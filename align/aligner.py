@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import structlog
 from numpy.typing import NDArray
 
+from allkin.align.cascade import PREFILTER_MARGIN, Cascade, KernelTables, Listed
 from allkin.align.pairs import (
     DECLINED,
     DEFAULT_SEED_OPTIONS,
@@ -19,19 +19,18 @@ from allkin.align.pairs import (
     PairRule,
     SeedOptions,
 )
-from allkin.align.rule import apply_rule
+from allkin.align.rule import refine_pairs
 from allkin.align.scoring import Scoring
 from allkin.align.screens import SCREENS, Positions
+from allkin.align.seed_index import Indexed
 from allkin.align.seeds import WINDOW_SCORE, SeedFilter
 from allkin.align.sequences import Sequences
-from allkin.align.tables import ScoreTables
-from allkin.align.workspaces import Workspaces
 from allkin.core.arrays import concatenate, offsets_of
 from allkin.core.jit import is_cached, kernel
 from allkin.core.thread_pool import ThreadPool
 
-# The pairs that one thread aligns at a time: about 50 ms of work, and less towards a task's end.
-RUN_PAIRS = 64, 4096
+# The pairs that one thread aligns at a time: about 0.1 s of work, and less towards a task's end.
+RUN_PAIRS = 128, 16384
 
 log = structlog.get_logger()
 
@@ -58,21 +57,31 @@ class Aligner:
         engine: str = "numba",
         threads: int = 1,
     ) -> None:
-        self._scoring, self._rule, self._exact = scoring, rule, exact
+        self._rule, self._exact = rule, exact
         # Rounding in the refinement can lift a score a little above the true one.
-        threshold = rule.first_pass_score - 0.01
+        threshold = rule.first_pass_score - (0.01 if exact else PREFILTER_MARGIN)
         wanted = exact or engine != "numba"
         self._screen = SCREENS[engine](scoring, threshold) if wanted else None
         strictness = min(rule.min_score / PairRule.min_score, 1)
         self._pool = ThreadPool(threads)
-        self._seeds = SeedFilter(scoring, WINDOW_SCORE * strictness, self._pool)
-        self._tables = cache(partial(ScoreTables.build, scoring))
+        self._seeds = SeedFilter(
+            scoring, WINDOW_SCORE * strictness, not rule.keep_biased, self._pool
+        )
+        self._tables = KernelTables(scoring)
 
     def warm_up(self) -> None:
         """Load the kernels, or compile them."""
-        if not is_cached(apply_rule):
+        if not is_cached(refine_pairs):
             log.info("Compiling the kernels for this CPU. This happens once, and takes a minute")
         self.search(Sequences.encode([b"ACDEFGHIKLMNPQRSTVWY" * 4] * 2), None)
+        if not self._exact:  # a pair that outgrows 16 bits
+            alone = np.zeros(1, np.int32)
+            self.align(Sequences.encode([b"CW" * 500]), alone, alone)
+
+    def index(self, sequences: Sequences) -> Indexed:
+        """The same sequences, which a search then need not index again."""
+        with self._pool.working():
+            return Indexed.without_seeds(sequences) if self._exact else self._seeds.index(sequences)
 
     def search(
         self,
@@ -98,6 +107,9 @@ class Aligner:
             first, second = marks.positions()
         if targets is None:
             return self._align(queries, first, second, work)
+        if len(second) < len(targets):  # spares a search of few queries the copy of all targets
+            used, places = np.unique(second, return_inverse=True)
+            targets, second = targets.take(used), places.astype(np.int32)
         return self._align(queries.followed_by(targets), first, second + len(queries), work)
 
     def align(self, sequences: Sequences, first: Positions, second: Positions) -> AlignedPairs:
@@ -110,29 +122,21 @@ class Aligner:
         sequences = Sequences(
             np.arange(2, dtype=np.int32), offsets_of([len(a), len(b)]), np.concatenate((a, b))
         )
-        first, second = _orient(sequences, *np.arange(2, dtype=np.int32)[:, None])
-        workspaces = self._workspaces(sequences, first, second, 0.0)
-        found, workspace = workspaces.apply(sequences, first, second)
-        score, segments = workspace.last
-        pair = np.append(found.pairs, np.zeros(1, PAIR))[0]
-        pair["first"], pair["second"] = first[0], second[0]
-        positions = _columns(workspace.refiner.path[:segments][::-1])
-        first_pass_score = score / workspace.refiner.tables.scale
-        return Alignment(first_pass_score, pair, positions[[*first, *second]])
+        listed = _orient(sequences, *np.arange(2, dtype=np.int32)[:, None])
+        found = self._cascade(sequences, listed, everything=True).find(listed)
+        positions = _columns(found.path[: found.segments[0]][::-1])
+        return Alignment(float(found.first_pass_scores[0]), found.pairs[0], positions[listed[0]])
 
     def _align(
         self, sequences: Sequences, first: Positions, second: Positions, work: Counter[str]
     ) -> AlignedPairs:
-        first, second = _orient(sequences, first, second)
-        work["tested"] += len(first)
+        listed = _orient(sequences, first, second)
+        work["tested"] += int(np.count_nonzero(listed[:, 0] != listed[:, 1]))
         if self._screen:
-            passed = self._screen.passes(sequences, first, second, work)
-            first, second = first[passed], second[passed]
-        workspaces = self._workspaces(sequences, first, second, self._rule.first_pass_score)
-        parts = self._pool.map(
-            lambda run: workspaces.apply(sequences, first[run], second[run])[0],
-            _shrinking_runs(len(first), self._pool.threads),
-        )
+            listed = listed[self._screen.passes(sequences, listed[:, 0], listed[:, 1], work)]
+        cascade = self._cascade(sequences, listed)
+        runs = _shrinking_runs(len(listed), self._pool.threads)
+        parts = self._pool.map(lambda run: cascade.apply(listed[run]), runs)
         for part in parts:
             work.update(part.work)
         pairs = concatenate((part.pairs for part in parts), PAIR)
@@ -140,28 +144,23 @@ class Aligner:
             pairs[side] = sequences.ids[pairs[side]]
         return AlignedPairs(pairs, dict(work))
 
-    def _workspaces(
-        self, sequences: Sequences, first: Positions, second: Positions, floor: float
-    ) -> Workspaces:
-        rows, columns = (int(sequences.lengths[k].max(initial=0)) for k in (first, second))
-        return Workspaces(
-            self._scoring, self._tables, self._rule, self._exact, floor, rows, columns
-        )
+    def _cascade(self, sequences: Sequences, listed: Listed, everything: bool = False) -> Cascade:
+        rows, columns = (int(sequences.lengths[side].max(initial=0)) for side in listed.T)
+        size = rows, columns
+        return Cascade(self._tables, self._rule, self._exact, sequences, size, everything)
 
 
 def _shrinking_runs(count: int, threads: int) -> list[slice]:
     least, most = RUN_PAIRS
     runs, start = [], 0
     while start < count:
-        size = min(max((count - start) // (2 * threads), least), most)
+        size = min(max((count - start) // (2 * threads - 1), least), most)
         runs.append(slice(start, start + size))
         start += size
     return runs
 
 
-def _orient(
-    sequences: Sequences, first: Positions, second: Positions
-) -> tuple[Positions, Positions]:
+def _orient(sequences: Sequences, first: Positions, second: Positions) -> Listed:
     """Put each pair's lesser sequence first, and sort the pairs by the other."""
     keys = _oriented_keys(
         sequences.residues,
@@ -170,7 +169,7 @@ def _orient(
         np.require(second, np.int32, ["C", "W"]),
     )
     keys.sort()
-    return keys.astype(np.int32), (keys >> 32).astype(np.int32)
+    return keys.view(np.int32).reshape(-1, 2)  # the low half first, on a little-endian CPU
 
 
 @kernel

@@ -1,10 +1,12 @@
-"""A restricted Smith-Waterman, several times cheaper than the real one, that finds where to look.
+"""A local alignment that knows gaps only by the tile, and finds where to look closely.
 
-A path must start, end, and close its gaps on the borders between strips, so inside a strip a cell
-costs one addition and one maximum. A forward sweep gives a score close to the true one. With a
-backward sweep it gives the score of the best path through each cell of a border.
+On each border a tile has a best score, and a level: the best score that a gap, or the start of a
+path, brings to it. Each of its columns goes on with at least the level. Gaps lead from a tile's
+best score to the tile itself, to the one on its left, to any on its right, and to the same one on
+any later border.
 
-Inside a strip, scores gain one gap extension a row, so a vertical gap keeps its score.
+A column is therefore never far above its tile's level, and is kept relative to it in 8 bits. Only
+the tiles need 16. A matrix with too many borders keeps the first of each block of them.
 """
 
 from __future__ import annotations
@@ -14,195 +16,201 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.region import MAX_PIECES_PER_BAND
-from allkin.align.scoring import FIRST_PASS_POINT, GAP_EXTENSION, LETTERS, Scoring
+from allkin.align.scoring import FIRST_PASS_POINT, GAP_EXTENSION, GRID, LETTERS, Scoring
 from allkin.align.strips import (
-    FORWARD,
+    CHUNK,
+    LANES,
     TILE,
     best_of_tiles,
-    fill_letters,
-    fill_profile,
+    byte_matrices,
+    chunks_of,
+    cross_strip,
+    fill_last_strip,
     in_every_phase,
-    padded_matrix,
-    step_down,
-    width_of,
+    letters_of,
+    strips_of,
+    tiles_of,
 )
-from allkin.align.tables import START_LANES, ScoreTables
-from allkin.core.jit import helper, inlined
+from allkin.align.tables import STARTS
+from allkin.core.jit import helper
 from allkin.core.simd import (
-    VECTOR_BYTES,
     aligned_copy,
     aligned_empty,
+    convert,
     greatest,
-    join,
     load,
     maximum,
+    minimum,
     pointer,
     running_maximum,
     splat,
-    split,
     spread_last,
     store,
-    trailing_zeros,
+    subtract_saturating,
     window,
 )
 
-LANES = VECTOR_BYTES // 2
-CHUNK = TILE * LANES
-OVERFLOW = 30_000  # below this, no sum in a sweep or an outline wraps round
-STORED_CELLS = 1 << 22  # per direction; past this only some borders are kept
+SCALE = 2
+WORDS = LANES // 2  # the tiles in a register of 16 bits
+LEVEL = -72  # a column's value where it scores as much as its tile's level
+NONE = -32768
+# Scores are lowered by DROP whenever one passes CEILING. What that cuts off is far behind the best.
+CEILING, DROP = 24_000, 8_000
+STORED_TILES = 1 << 19  # 15 bytes each
 
-# In points, on top of an extension for each residue. It is below the true cost, since a gap that is
-# moved to a border loses matches.
-GAP = 15.0
+# The costs of gaps, times SCALE. They are below the true ones, since a gap that is moved to a
+# border loses matches.
+INSIDE, LEFT, RIGHT, DOWN = 34, 44, 42, 48
+FURTHER = round(-GAP_EXTENSION * TILE * SCALE)  # for each tile or strip after the first
+
+
+class CoarseMatrices:
+    """Matrix 0 is the first pass's, and the others are at OMA's starting distances."""
+
+    def __init__(self, scoring: Scoring) -> None:
+        self.table = byte_matrices(scoring.matrices[[FIRST_PASS_POINT, *STARTS]] * SCALE)
+
+    @staticmethod
+    def at(distances: NDArray[np.float32]) -> NDArray[np.int64]:
+        """For each, the number of the first matrix that reaches it."""
+        return 1 + GRID[STARTS[:-1]].astype(np.float32).searchsorted(distances)
 
 
 class CoarsePass(NamedTuple):
-    """Integer scoring and working memory."""
+    """Working memory."""
 
-    scale: float
-    matrix: NDArray[np.int16]  # with the row's extension added
-    gap: int
-    extension: int
-    ramp: NDArray[np.int16]  # [phase, lane]: the extensions from a chunk's start to each column
-    profiles: NDArray[np.int16]  # [direction, chunk, letter, phase, lane]
-    borders: NDArray[np.int16]  # [direction, border, chunk, phase, lane]
-    letters: NDArray[np.uint8]
-    down: NDArray[np.int16]  # [chunk, phase, lane]: the best score to open a vertical gap from
-    carries: NDArray[np.int16]  # [row of the strip]: phase 7 of the chunk before
-    marks: NDArray[np.int16]  # these two are for `outline`
-    runs: NDArray[np.int64]
+    profile: NDArray[np.int8]
+    last_strip: NDArray[np.uint8]
+    carries: NDArray[np.int8]  # [row of the strip, lane]: phase 7 of the chunk before
+    first_carries: NDArray[np.int8]
+    ramp: NDArray[np.int16]  # [lane]: FURTHER for each tile before it
+    caps: NDArray[np.int16]  # [tile]: NONE past the last one, as their number depends on the CPU
+    bases: NDArray[np.int16]  # [tile]: the level that its columns were last relative to
+    # [slot, chunk, (the phases as they arrive, the new level on their scale), lane]
+    columns: NDArray[np.int8]
+    words: NDArray[np.int16]  # [slot, (best score, level, score in a vertical gap), tile]
+    tops: NDArray[np.int64]  # [border]: its best score
+    lowered: NDArray[np.int64]  # [border]: what its scores have been lowered by
 
     @classmethod
-    def allocate(cls, scoring: Scoring, scale: float, rows: int, columns: int) -> CoarsePass:
-        width, strips = width_of(columns, CHUNK), rows // TILE + 1
-        extension = max(round(-GAP_EXTENSION * scale), 1)
-        matrix = np.rint(scoring.matrices[FIRST_PASS_POINT] * scale) + extension
-        stored = min((strips + 2) * width, 4 * STORED_CELLS + 3 * width)
+    def allocate(cls, rows: int, columns: int) -> CoarsePass:
+        width, borders = chunks_of(columns) * LANES, strips_of(rows) + 1
+        # A block, which `layout_of` rounds up, and the first border of each
+        slots = min(STORED_TILES + 4 * width * (int(borders**0.5) + 2), width * (2 * borders + 4))
         return cls(
-            float(scale),
-            padded_matrix(matrix, np.int16),
-            round(GAP * scale),
-            extension,
-            aligned_copy(np.arange(CHUNK).reshape(LANES, TILE).T * extension, np.int16),
-            aligned_empty(2 * width * LETTERS, np.int16).reshape(2, -1),
-            aligned_empty(2 * stored, np.int16).reshape(2, -1),
-            np.empty(2 * strips * TILE, np.uint8),
+            aligned_empty(width * TILE * LETTERS, np.int8),
+            np.empty(TILE, np.uint8),
+            aligned_empty(CHUNK, np.int8),
+            aligned_copy(np.full(CHUNK, LEVEL), np.int8),
+            aligned_copy(np.arange(WORDS) * FURTHER, np.int16),
+            aligned_empty(width + WORDS, np.int16),
             aligned_empty(width, np.int16),
-            aligned_empty(CHUNK, np.int16),
-            np.empty(2 * (width // TILE + 2 * (strips + LANES)), np.int16),
-            np.empty(2 * MAX_PIECES_PER_BAND, np.int64),
+            aligned_empty(slots * (TILE + 1), np.int8),
+            aligned_empty(slots * 4, np.int16),
+            np.empty(borders, np.int64),
+            np.empty(borders + 1, np.int64),
         )
 
-    def twin(self) -> CoarsePass:
-        """One that shares the working memory, but has its own scoring and profiles."""
-        profiles = aligned_empty(self.profiles.size, np.int16).reshape(2, -1)
-        return self._replace(matrix=self.matrix.copy(), profiles=profiles)
+
+class Borders(NamedTuple):
+    """How one pair's borders are laid out."""
+
+    strips: int
+    tiles: int
+    width: int  # the tiles of whole chunks
+    block_bits: int  # a block has 2 to this power borders
 
 
 @helper
-def strips_of(rows: int, columns: int) -> tuple[int, int]:
-    """The number of strips, and how many of them lie between two kept borders."""
-    strips = -(-rows // TILE)
-    stride = min(1 + strips * columns // STORED_CELLS, strips)
-    return -(-strips // stride) * stride, stride
+def layout_of(rows: int, columns: int) -> Borders:
+    strips, width, bits = strips_of(rows), chunks_of(columns) * LANES, 0
+    while strips >> bits and (strips >> 2 * bits or width << bits + 1 <= STORED_TILES):
+        bits += 1
+    return Borders(strips, tiles_of(columns), width, bits)
 
 
 @helper
-def set_distance(coarse: CoarsePass, tables: ScoreTables, distance: float) -> None:
-    """Score as at the first opening lane that reaches `distance`, within OMA's starts."""
-    lane = trailing_zeros(START_LANES)
-    while START_LANES >> lane + 1 and tables.distances[tables.points[0, lane]] < distance:
-        lane += 1
-    for first in range(LETTERS):
-        for second in range(LETTERS):
-            score = tables.scores[0, first, second, lane] * (coarse.scale / tables.scale)
-            coarse.matrix[first, second] = np.rint(score) + coarse.extension
+def stored(coarse: CoarsePass, layout: Borders, border: int) -> Any:
+    """Pointers to a border's columns, and to its rows of best scores, levels and falling scores."""
+    block = 1 << layout.block_bits
+    slot = border & block - 1 or block + (border >> layout.block_bits)
+    # The best scores have one more vector, of NONE.
+    best = pointer(coarse.words, slot * (3 * layout.width + WORDS))
+    levels = pointer(best, layout.width + WORDS)
+    columns = pointer(coarse.columns, slot * layout.width * (TILE + 1))
+    return columns, best, levels, pointer(levels, layout.width)
 
 
 @helper
-def set_columns(coarse: CoarsePass, direction: int, b: Any) -> None:
-    fill_profile(_profile(coarse, direction), coarse.matrix, direction, b)
+def less(scores: Any, cost: int) -> Any:
+    return subtract_saturating(scores, splat(np.int16(cost), WORDS))
 
 
 @helper
-def _profile(coarse: CoarsePass, direction: int) -> Any:
-    return pointer(coarse.profiles, direction * coarse.profiles.shape[1])
-
-
-@helper
-def _step(coarse: CoarsePass, scores: Any, row: int, gains: Any) -> Any:
-    return step_down(scores, coarse.carries, coarse.carries, row) + load(gains, 0, CHUNK)
-
-
-@helper
-def _horizontal_gaps(coarse: CoarsePass, scores: Any, before: Any) -> Any:
-    """For each column the best score to its left, less extensions; and `before` for the next chunk.
-
-    With the ramp added that is a running maximum, first inside each tile and then across tiles.
-    """
-    ramp = load(coarse.ramp, 0, CHUNK)
-    p0, p1, p2, p3, p4, p5, p6, p7 = split(scores + ramp, LANES)
-    p1, p3, p5 = maximum(p0, p1), maximum(p2, p3), maximum(p4, p5)
-    p2, p3, p6 = maximum(p1, p2), maximum(p1, p3), maximum(p5, p6)
-    p4, p5, p6 = maximum(p3, p4), maximum(p3, p5), maximum(p3, p6)
-    tiles = maximum(running_maximum(maximum(p6, p7)), before)
-    left = in_every_phase(window(before, tiles, -1))
-    across = maximum(left, join((split(left, LANES)[0], p0, p1, p2, p3, p4, p5, p6))) - ramp
-    return across, spread_last(tiles) - splat(np.int16(CHUNK * coarse.extension), LANES)
-
-
-@inlined
-def _cross_strip(
-    coarse: CoarsePass, direction: int, letters: Any, old: Any, new: Any, width: int
-) -> Any:
-    """Go from one border to the next. Returns a vector whose greatest lane is the best score."""
-    profile = _profile(coarse, direction)
-    gap, lift = splat(np.int16(coarse.gap), CHUNK), splat(np.int16(TILE * coarse.extension), CHUNK)
-    best = before = splat(np.int16(0), LANES)
-    for row in range(TILE):
-        store(coarse.carries, row * LANES, splat(np.int16(row * coarse.extension), LANES))
-    for chunk in range(0, width, CHUNK):
-        scores, down = load(old, chunk, CHUNK), load(coarse.down, chunk, CHUNK)
-        gains = pointer(profile, chunk * LETTERS)
-        if direction == FORWARD:
-            for row in range(TILE):
-                down = maximum(down, scores)
-                scores = _step(coarse, scores, row, pointer(gains, letters[row] * CHUNK))
-            scores = maximum(scores, down - gap)
-        else:  # the same gaps, met from their other end
-            down = maximum(down, scores)
-            closed = down - gap
-            for row in range(TILE):
-                scores = maximum(
-                    _step(coarse, scores, row, pointer(gains, letters[row] * CHUNK)), closed
-                )
-            down = closed + gap
-        store(coarse.down, chunk, down - lift)
-        scores = maximum(scores - lift, splat(np.int16(0), CHUNK))
-        best = maximum(best, best_of_tiles(split(scores, LANES)))
-        across, before = _horizontal_gaps(coarse, scores, before)
-        store(new, chunk, maximum(scores, across - gap))
-    return best
-
-
-@helper
-def sweep(coarse: CoarsePass, direction: int, a: Any, columns: int) -> int:
-    """Fill one direction's borders against its profile, and return the best score on any."""
-    width, (strips, stride) = width_of(columns, CHUNK), strips_of(len(a), columns)
-    letters = pointer(coarse.letters, 0)
-    fill_letters(letters, strips * TILE, direction, a)
-    border = pointer(coarse.borders, direction * coarse.borders.shape[1])
-    best = zero = splat(np.int16(0), LANES)
-    for at in range(0, width, LANES):
-        store(border, at, zero)
-        store(coarse.down, at, zero)
-    for first in range(0, strips, stride):
-        kept = pointer(border, width)
-        for strip in range(first, first + stride):
-            strip_letters = pointer(letters, strip * TILE)
-            best = maximum(
-                best, _cross_strip(coarse, direction, strip_letters, border, kept, width)
+def cross_strips(coarse: CoarsePass, layout: Borders, a: Any, start: int, stop: int) -> None:
+    """Go from one stored border to a later one."""
+    zero, none = splat(np.int16(0), WORDS), splat(np.int16(NONE), WORDS)
+    ramp, carries = load(coarse.ramp, 0, WORDS), pointer(coarse.carries, 0)
+    for strip in range(start, stop):
+        old_columns, old_best, old_levels, old_falling = stored(coarse, layout, strip)
+        columns, best, levels, falling = stored(coarse, layout, strip + 1)
+        drop = coarse.lowered[strip + 1] - coarse.lowered[strip]
+        letters = letters_of(strip, a, coarse.last_strip)
+        incoming, behind = pointer(coarse.first_carries, 0), splat(np.int16(0), LANES)
+        for tile in range(0, layout.width, LANES):
+            at = tile * (TILE + 1)
+            level = load(old_columns, at + CHUNK, LANES)
+            scores = maximum(load(old_columns, at, CHUNK), in_every_phase(level))
+            scores -= in_every_phase(level - splat(np.int8(LEVEL), LANES))
+            profile = pointer(coarse.profile, tile * TILE * LETTERS)
+            scores, incoming = cross_strip(scores, profile, letters, incoming, carries), carries
+            store(columns, at, scores)
+            above = load(old_levels, tile, LANES)
+            base, behind = window(behind, above, -1) - splat(np.int16(drop + LEVEL), LANES), above
+            store(coarse.bases, tile, base)
+            arriving = base + convert(best_of_tiles(scores), np.int16)
+            store(best, tile, minimum(arriving, load(coarse.caps, tile, LANES)))
+        store(best, layout.width, none)
+        top = before = across = none
+        for tile in range(0, layout.tiles, WORDS):
+            own = load(best, tile, WORDS)
+            gaps = maximum(running_maximum(window(before, own, -1) + ramp), across)
+            across, before = less(spread_last(gaps), WORDS * FURTHER), own
+            fall = maximum(
+                less(load(old_falling, tile, WORDS), FURTHER + drop),
+                less(load(old_best, tile, WORDS), DOWN + drop),
             )
-            border = kept
-    return greatest(best)
+            next_best = window(own, load(best, tile + WORDS, WORDS), 1)
+            near = maximum(maximum(less(own, INSIDE), less(next_best, LEFT)), maximum(fall, zero))
+            new = maximum(near, subtract_saturating(less(gaps, RIGHT), ramp))
+            store(falling, tile, fall)
+            store(levels, tile, new)
+            relative = convert(subtract_saturating(new, load(coarse.bases, tile, WORDS)), np.int8)
+            store(columns, level_place(tile), relative)
+            top = maximum(top, own)
+        highest = greatest(top)
+        coarse.tops[strip + 1] = highest + coarse.lowered[strip + 1]
+        coarse.lowered[strip + 2] = coarse.lowered[strip + 1] + DROP * (highest > CEILING)
+
+
+@helper
+def level_place(tile: int) -> int:
+    """Where among a border's columns a tile's level is. Its phases come before, LANES apart."""
+    return (tile & -LANES) * (TILE + 1) + CHUNK + (tile & LANES - 1)
+
+
+@helper
+def sweep(coarse: CoarsePass, layout: Borders, a: Any) -> int:
+    """Fill the borders against the profile, and return the best score on any."""
+    fill_last_strip(pointer(coarse.last_strip, 0), a)
+    columns, best, levels, falling = stored(coarse, layout, 0)
+    for tile in range(layout.width):
+        pointer(coarse.caps, 0)[tile] = -1 - NONE if tile < layout.tiles else NONE
+        best[tile] = levels[tile] = falling[tile] = 0
+    for at in range(layout.width * (TILE + 1)):
+        columns[at] = LEVEL
+    coarse.tops[0] = coarse.lowered[0] = coarse.lowered[1] = top = 0
+    cross_strips(coarse, layout, a, 0, layout.strips)
+    for border in range(layout.strips + 1):
+        top = max(top, pointer(coarse.tops, 0)[border])
+    return top

@@ -1,4 +1,4 @@
-"""What follows from a fixed path: its most likely distance, the variance, and composition bias.
+"""What follows from a fixed path: its most likely distance, and the variance.
 
 A path is an array of gapless segments (row, column, length), last first. Sums run in a fixed order
 in float64, so the values are the same on every CPU.
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from allkin.align.scoring import GAP_EXTENSION, GAP_OPENING_SLOPE, LETTERS
 from allkin.align.tables import GAP_KIND, KINDS, LANES, NEIGHBOURS, ScoreTables, lane_set_of
 from allkin.core.jit import helper
-from allkin.core.simd import load, pointer, splat, store
+from allkin.core.simd import convert, load, pointer, splat, store
 
 _NATS_PER_POINT = math.log(10) / 10
 _STENCIL = 2 * NEIGHBOURS + 1
@@ -28,7 +28,6 @@ class PathSummary(NamedTuple):
     counts: NDArray[np.int32]  # [kind]
     curve: NDArray[np.float64]  # [lane]: its score in the window round its best grid point
     differences: NDArray[np.float64]
-    composition: NDArray[np.float64]  # [sequence, letter]
 
     @classmethod
     def allocate(cls) -> PathSummary:
@@ -37,7 +36,6 @@ class PathSummary(NamedTuple):
             np.empty(KINDS, np.int32),
             np.empty(LANES),
             np.empty(_STENCIL),
-            np.empty((2, LETTERS)),
         )
 
 
@@ -61,14 +59,15 @@ def _count(work: PathSummary, tables: ScoreTables, lane_set: int, a: Any, b: Any
         counts[kind] = 0
     gaps, gap_residues = gaps_of(path)
     counts[GAP_KIND], extensions = gaps, gap_residues - gaps
-    total = splat(np.int32(gaps), LANES) * load(tables.openings, lane_set * LANES, LANES)
+    openings = convert(load(tables.openings, lane_set * LANES, LANES), np.int32)
+    total = splat(np.int32(gaps), LANES) * openings
     total = total + splat(np.int32(extensions * tables.extension), LANES)
     for k in range(len(path)):
         first, second = pointer(a, path[k, 0] - 1), pointer(b, path[k, 1] - 1)
         for step in range(path[k, 2]):
             letters = first[step] * LETTERS + second[step]
             counts[kinds[letters]] += 1
-            total = total + load(gains, letters * LANES, LANES)
+            total = total + convert(load(gains, letters * LANES, LANES), np.int32)
     store(work.lane_scores, 0, total)
     return extensions
 
@@ -169,26 +168,3 @@ def variance(work: PathSummary, tables: ScoreTables, point: int) -> float:
     else:
         value = -1 / (_NATS_PER_POINT * _curvature(work, tables, point))
     return value if 0 < value < math.inf else tables.distances[point] * tables.distances[point]
-
-
-@helper
-def composition_bonus(work: PathSummary, tables: ScoreTables, point: int, a: Any, b: Any) -> float:
-    """The score that a column gains from the composition of the ranges `a` and `b` alone.
-
-    Under the background frequencies two unrelated residues have mean odds of 1. Dividing the odds
-    by their mean under the ranges' own frequencies restores that.
-    """
-    first, second = pointer(work.composition, 0), pointer(work.composition, LETTERS)
-    for letter in range(LETTERS):
-        first[letter] = second[letter] = 0
-    for letter in a:
-        first[letter] += 1
-    for letter in b:
-        second[letter] += 1
-    total = 0.0
-    for x in range(LETTERS):
-        odds, row = pointer(tables.odds, (point * LETTERS + x) * LETTERS), 0.0
-        for y in range(LETTERS):
-            row += odds[y] * second[y]
-        total += row * first[x]
-    return 10 * math.log10(total / (len(a) * len(b)))

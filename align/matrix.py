@@ -2,6 +2,7 @@
 
 A piece's scores are stored column by column, with the row above it and the column before it, so
 that every cell's diagonal neighbour is DIAGONAL vectors back. Cells outside the region score 0.
+Scores have the type of the tables. In 16 bits the least value stands for 0, and sums saturate.
 
 A region too large to store is cut into blocks of bands, and a block is computed again from the
 nearest checkpoint when the traceback reaches it. Checkpoints are kept at halving distances, so
@@ -13,7 +14,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from allkin.align.region import (
     BAND,
@@ -30,10 +31,13 @@ from allkin.align.region import (
 from allkin.align.scoring import LETTERS
 from allkin.align.sequences import UNKNOWN
 from allkin.align.tables import LANES, ScoreTables
-from allkin.core.jit import helper
+from allkin.core.jit import helper, inlined
 from allkin.core.simd import (
+    add_saturating,
     aligned_empty,
+    convert,
     greatest,
+    lane_bits,
     load,
     maximum,
     pointer,
@@ -44,7 +48,6 @@ from allkin.core.simd import (
 
 HEIGHT = BAND + 1  # vectors stored for each column of a piece
 DIAGONAL = HEIGHT + 1
-OVERFLOW = 1 << 30  # a score passes this long before it wraps round
 
 _NEVER = -2
 # Entries of Matrix.status
@@ -57,24 +60,24 @@ class Matrix(NamedTuple):
     region: Region
     best: NDArray[np.int32]  # [lane]: the best score
     best_pieces: NDArray[np.int32]  # [lane]: the first piece that reaches it
-    cells: NDArray[np.int32]  # [BASE + column * HEIGHT + 1 + row in the band, lane]
+    cells: NDArray[Any]  # [BASE + column * HEIGHT + 1 + row in the band, lane]
     # What each column passes down: [column, (score, score in a vertical gap), lane], and then
     # [column]: the band that passed it. Column 0 passes zeros. Further rows are checkpoints.
-    edges: NDArray[np.int32]
+    edges: NDArray[Any]
     block_pieces: NDArray[np.int64]  # [block]: its first piece
     checkpoint_blocks: NDArray[np.int64]  # [row of edges]: the block that it precedes
     status: NDArray[np.int64]
 
     @classmethod
-    def allocate(cls, rows: int, columns: int, stored: int) -> Matrix:
+    def allocate(cls, rows: int, columns: int, stored: int, dtype: DTypeLike) -> Matrix:
         band, depths = (columns + MAX_PIECES_PER_BAND) * HEIGHT, rows.bit_length() + 2
         edge = (columns + 1) * 2 * LANES + (columns // LANES + 1) * LANES
         return cls(
             Region.allocate(rows),
             aligned_empty(LANES, np.int32),
             aligned_empty(LANES, np.int32),
-            aligned_empty(max(min(stored, (rows // BAND + 1) * band), band) * LANES, np.int32),
-            aligned_empty(depths * edge, np.int32).reshape(depths, edge),
+            aligned_empty(max(min(stored, (rows // BAND + 1) * band), band) * LANES, dtype),
+            aligned_empty(depths * edge, dtype).reshape(depths, edge),
             np.empty(rows // BAND + 3, np.int64),
             np.empty(depths, np.int64),
             np.zeros(3, np.int64),
@@ -104,19 +107,36 @@ def _cut_blocks(matrix: Matrix) -> int:
 
 
 @helper
-def _cell(matched: Any, across: Any, down: Any, opening: Any, extension: Any) -> Any:
-    """Gotoh's recurrence: a cell's score, and the gap scores that it passes right and down."""
-    level = maximum(maximum(matched, splat(np.int32(0), LANES)), across)
-    score = maximum(level, down)
-    # A vertical gap never opens from another. Leaving `down` out shortens the chain of waits.
-    across = maximum(across + extension, score + opening)
-    return score, across, maximum(down + extension, level + opening)
+def zero_of(matrix: Matrix) -> int:
+    """The value that stands for a score of 0."""
+    return -(1 << 15) if lane_bits(load(matrix.cells, 0, LANES)) == 16 else 0
 
 
 @helper
-def _extended(tables: ScoreTables, residues: int) -> Any:
-    """The score of extending a gap, cut off where it would wipe out any other."""
-    return splat(np.int32(max(residues * tables.extension, -OVERFLOW)), LANES)
+def _in_lanes(matrix: Matrix, value: int) -> Any:
+    return splat(matrix.cells.dtype.type(value), LANES)
+
+
+@helper
+def _add(scores: Any, gains: Any) -> Any:
+    return add_saturating(scores, gains) if lane_bits(scores) == 16 else scores + gains
+
+
+@helper
+def _cell(matched: Any, across: Any, down: Any, opening: Any, extension: Any) -> Any:
+    """Gotoh's recurrence: a cell's score, and the gap scores that it passes right and down."""
+    if lane_bits(matched) != 16:
+        matched = maximum(matched, matched - matched)
+    score = maximum(maximum(matched, across), down)
+    opened = _add(score, opening)
+    return score, maximum(_add(across, extension), opened), maximum(_add(down, extension), opened)
+
+
+@helper
+def _extend(matrix: Matrix, tables: ScoreTables, scores: Any, residues: int) -> Any:
+    """Extend gaps by so many residues. That may cost more than one value of the type can say."""
+    cost = max(residues * tables.extension, -(1 << 16) if lane_bits(scores) == 16 else -(1 << 30))
+    return _add(_add(scores, _in_lanes(matrix, cost >> 1)), _in_lanes(matrix, cost + 1 >> 1))
 
 
 @helper
@@ -128,9 +148,11 @@ def _gains(tables: ScoreTables, lane_set: int, a: Any, row: int) -> Any:
 @helper
 def _sweep(matrix: Matrix, tables: ScoreTables, lane_set: int, a: Any, b: Any, block: int) -> None:
     """Compute a block, given the edge above it."""
-    zero, extension = splat(np.int32(0), LANES), _extended(tables, 1)
+    zero, extension = _in_lanes(matrix, zero_of(matrix)), _in_lanes(matrix, tables.extension)
+    offset = splat(np.int32(zero_of(matrix)), LANES)
     opening = load(tables.openings, lane_set * LANES, LANES)
-    best, best_pieces = load(matrix.best, 0, LANES), load(matrix.best_pieces, 0, LANES)
+    best = convert(load(matrix.best, 0, LANES) + offset, matrix.cells.dtype.type)
+    best_pieces = load(matrix.best_pieces, 0, LANES)
     letters, edge = pointer(b, -1), pointer(matrix.edges, 0)
     passed_by = pointer(edge, (len(b) + 1) * 2 * LANES)
     across0 = across1 = across2 = across3 = zero
@@ -140,10 +162,12 @@ def _sweep(matrix: Matrix, tables: ScoreTables, lane_set: int, a: Any, b: Any, b
         low = piece[LOW]
         if piece[NUMBER] != band:
             across0 = across1 = across2 = across3 = zero
-            band, reached = piece[NUMBER], low
-        skip, reached = _extended(tables, low - reached), piece[HIGH]
-        across0, across1 = across0 + skip, across1 + skip
-        across2, across3 = across2 + skip, across3 + skip
+        else:
+            across0 = _extend(matrix, tables, across0, low - reached)
+            across1 = _extend(matrix, tables, across1, low - reached)
+            across2 = _extend(matrix, tables, across2, low - reached)
+            across3 = _extend(matrix, tables, across3, low - reached)
+        band, reached = piece[NUMBER], piece[HIGH]
         gains0 = _gains(tables, lane_set, a, band * BAND)
         gains1 = _gains(tables, lane_set, a, band * BAND + 1)
         gains2 = _gains(tables, lane_set, a, band * BAND + 2)
@@ -156,13 +180,13 @@ def _sweep(matrix: Matrix, tables: ScoreTables, lane_set: int, a: Any, b: Any, b
             store(cells, row * LANES, zero)
         for column in range(low, reached):
             at, passer = letters[column] * LANES, passed_by[column]
-            matched0 = above + load(gains0, at, LANES)
-            matched1 = score0 + load(gains1, at, LANES)
-            matched2 = score1 + load(gains2, at, LANES)
-            matched3 = score2 + load(gains3, at, LANES)
+            matched0 = _add(above, load(gains0, at, LANES))
+            matched1 = _add(score0, load(gains1, at, LANES))
+            matched2 = _add(score1, load(gains2, at, LANES))
+            matched3 = _add(score2, load(gains3, at, LANES))
             above = load(edge, column * (passer == band - 1) * 2 * LANES, LANES)
             down = load(edge, (column * (passer != _NEVER) * 2 + 1) * LANES, LANES)
-            down += _extended(tables, (band - 1 - passer) * BAND)
+            down = _extend(matrix, tables, down, (band - 1 - passer) * BAND)
             score0, across0, down = _cell(matched0, across0, down, opening, extension)
             score1, across1, down = _cell(matched1, across1, down, opening, extension)
             score2, across2, down = _cell(matched2, across2, down, opening, extension)
@@ -179,7 +203,7 @@ def _sweep(matrix: Matrix, tables: ScoreTables, lane_set: int, a: Any, b: Any, b
             passed_by[column] = band
         best_pieces = where_above(top, best, splat(np.int32(k), LANES), best_pieces)
         best = maximum(best, top)
-    store(matrix.best, 0, best)
+    store(matrix.best, 0, convert(best, np.int32) - offset)
     store(matrix.best_pieces, 0, best_pieces)
 
 
@@ -205,7 +229,7 @@ def make_resident(
     else:
         edge = pointer(matrix.edges, 0)
         for at in range(2 * LANES):
-            edge[at] = 0
+            edge[at] = zero_of(matrix)
         for column in range(len(b) + 1):
             edge[(len(b) + 1) * 2 * LANES + column] = _NEVER
     for block in range(starts[depth], target + 1):
@@ -221,10 +245,11 @@ def make_resident(
 
 @helper
 def overflowed(matrix: Matrix) -> bool:
-    return greatest(load(matrix.best, 0, LANES)) >= OVERFLOW
+    """In 32 bits a score passes the limit long before it wraps round."""
+    return greatest(load(matrix.best, 0, LANES)) >= ((1 << 16) - 1 if zero_of(matrix) else 1 << 30)
 
 
-@helper
+@inlined
 def fill(matrix: Matrix, tables: ScoreTables, lane_set: int, a: Any, b: Any) -> int:
     """Find each lane's best score in the region. Returns the region's number of cells."""
     cells = _cut_blocks(matrix)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.matrix import BLOCKS, DIAGONAL, HEIGHT, Matrix, make_resident
+from allkin.align.matrix import BLOCKS, DIAGONAL, HEIGHT, Matrix, make_resident, zero_of
 from allkin.align.region import BAND, BASE, FIELDS, HIGH, LOW, NUMBER, USED_HIGH, USED_LOW, band_of
 from allkin.align.scoring import LETTERS
 from allkin.align.tables import LANES, ScoreTables
@@ -82,9 +82,9 @@ def _trace_block(
     first, second = pointer(a, -1), pointer(b, -1)
     opening, extension = tables.openings[lane_set, lane], tables.extension
     cursor = pointer(paths.cursors, lane * paths.cursors.shape[1])
-    k = cursor[_PIECE]
+    k, zero = cursor[_PIECE], zero_of(matrix)
     if cursor[_ROW] == 0:
-        end = _find_end(cells, pointer(pieces, k * FIELDS), matrix.best[lane])
+        end = _find_end(cells, pointer(pieces, k * FIELDS), matrix.best[lane] + zero)
         cursor[_ROW], cursor[_COLUMN] = end
     row, column, gap_end, run = cursor[_ROW], cursor[_COLUMN], cursor[_GAP_END], cursor[_RUN]
     while k >= top:
@@ -94,21 +94,21 @@ def _trace_block(
             continue
         if gap_end:
             inside = piece[NUMBER] == band and column < piece[HIGH]
-            if not inside or _score(cells, piece, row, column) + opening != gap_end:
+            if not inside or _score(cells, piece, row, column) + opening - zero != gap_end:
                 row, gap_end = row - 1, gap_end - extension
                 continue
             gap_end = 0
         piece[USED_HIGH] = max(piece[USED_HIGH], column + 1)
         cell = pointer(cells, (piece[BASE] + column * HEIGHT + row - band * BAND) * LANES)
         score, leftmost = cell[0], column
-        while score > 0 and row > band * BAND:
+        while score > zero and row > band * BAND:
             leftmost = column
             cell = pointer(cell, -DIAGONAL * LANES)
             if cell[0] + gains[(first[row] * LETTERS + second[column]) * LANES] != score:
                 break
             row, column, score, run = row - 1, column - 1, cell[0], run + 1
         piece[USED_LOW] = min(piece[USED_LOW], leftmost)
-        if score > 0 and row == band * BAND:
+        if score > zero and row == band * BAND:
             k -= 1
             continue
         if run:
@@ -117,14 +117,14 @@ def _trace_block(
             )
             segment[0], segment[1], segment[2] = row + 1, column + 1, run
             paths.counts[lane], run = paths.counts[lane] + 1, 0
-        if score == 0:
+        if score == zero:
             k = -1
             break
         left = _gap_start(cells, pieces, k, row, column, score - opening, extension)
         if left:
             column = left
         else:
-            row, gap_end = row - 1, score
+            row, gap_end = row - 1, score - zero
     cursor[_PIECE], cursor[_ROW], cursor[_COLUMN] = k, row, column
     cursor[_GAP_END], cursor[_RUN] = gap_end, run
 

@@ -16,7 +16,7 @@ from allkin.align.matrix import Matrix, fill, overflowed
 from allkin.align.paths import Paths, trace
 from allkin.align.region import keep_used
 from allkin.align.tables import LANES, START_LANES, ScoreTables, lane_set_of
-from allkin.core.jit import helper
+from allkin.core.jit import helper, inlined
 from allkin.core.simd import lanes_above, load, pointer, trailing_zeros
 
 # The quick form traces a start whose score is this many points from the best rescored one,
@@ -51,7 +51,7 @@ class Best(NamedTuple):
     optimal: int  # mask of the lanes, in the set it was traced in, where no path scores higher
 
 
-@helper
+@inlined
 def _consider(refiner: Refiner, lane_set: int, a: Any, b: Any, lane: int, best: Best) -> Any:
     """Rescore a traced lane's path. Returns the better Best, and the lanes where it is optimal."""
     path, work = refiner.paths.segments[lane, : refiner.paths.counts[lane]], refiner.estimate
@@ -87,7 +87,7 @@ def _rivals(refiner: Refiner, best: Best) -> int:
     return rivals
 
 
-@helper
+@inlined
 def _choose_start(refiner: Refiner, a: Any, b: Any) -> Any:
     """The start whose path rescores highest, and the lanes whose best paths have been traced."""
     matrix, paths, tables = refiner.matrix, refiner.paths, refiner.tables
@@ -106,7 +106,7 @@ def _choose_start(refiner: Refiner, a: Any, b: Any) -> Any:
     return best, known | others
 
 
-@helper
+@inlined
 def refine(refiner: Refiner, a: Any, b: Any) -> tuple[Best, int]:
     """Refine, with lane set 0 filled. Also returns the further cells that it took.
 

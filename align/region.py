@@ -7,16 +7,21 @@ order of band and column, with space between them. Matches lie in pieces; gaps m
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from allkin.align.strips import TILE
 from allkin.core.jit import helper
 from allkin.core.simd import pointer
 
 BAND = 4
 MAX_PIECES_PER_BAND = 32
+
+# An outline lists runs of diagonals, last strip first and then from left to right. A diagonal goes
+# by its column on the strip's upper border. Both ends of a run belong to it.
+RUN = np.dtype([("strip", np.int32), ("low", np.int32), ("high", np.int32)])
 
 # The fields of a piece
 NUMBER = 0  # of its band
@@ -42,6 +47,11 @@ def band_of(row: int) -> int:
 
 
 @helper
+def bands_of(rows: int) -> int:
+    return band_of(rows) + 1
+
+
+@helper
 def add_piece(region: Region, band: int, low: int, high: int) -> None:
     """Append a piece, unless it is empty."""
     piece = pointer(region.pieces, region.size[0] * FIELDS)
@@ -52,8 +62,23 @@ def add_piece(region: Region, band: int, low: int, high: int) -> None:
 @helper
 def cover_everything(region: Region, rows: int, columns: int) -> None:
     region.size[0] = 0
-    for band in range(-(-rows // BAND)):
+    for band in range(bands_of(rows)):
         add_piece(region, band, 1, columns + 1)
+
+
+@helper
+def cover(region: Region, rows: int, columns: int, runs: Any) -> None:
+    region.size[0], stop = 0, len(runs)
+    while stop:
+        start, strip = stop - 1, runs[stop - 1].strip
+        while start and runs[start - 1].strip == strip:
+            start -= 1
+        for row in range(strip * TILE, min((strip + 1) * TILE, rows), BAND):
+            shift = row - strip * TILE + 1
+            for run in runs[start:stop]:
+                high = min(run.high + shift + BAND, columns + 1)
+                add_piece(region, row // BAND, max(run.low + shift, 1), high)
+        stop = start
 
 
 @helper

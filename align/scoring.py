@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from itertools import accumulate
 
@@ -45,6 +46,7 @@ def rate_matrix() -> NDArray[np.float64]:
         return np.loadtxt(lines, skiprows=1, usecols=range(1, UNKNOWN + 1))
 
 
+@cache
 def frequencies() -> NDArray[np.float64]:
     """The stationary frequencies of the 20 amino acids."""
     values, vectors = np.linalg.eig(rate_matrix())

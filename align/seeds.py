@@ -7,14 +7,29 @@ once. Whether two sequences are marked depends on them alone, not on their order
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.scoring import FIRST_PASS_POINT, Scoring, frequencies
-from allkin.align.sequences import ALPHABET, UNKNOWN, Sequences
+from allkin.align.scoring import Scoring
+from allkin.align.seed_index import (
+    BLANK,
+    PREFETCH,
+    SCALE,
+    SEEDS,
+    SHAPES,
+    STEP,
+    WINDOW,
+    Buckets,
+    Indexed,
+    Indexer,
+    Side,
+    group_odds,
+)
+from allkin.align.sequences import Sequences
 from allkin.core.jit import helper, kernel
 from allkin.core.simd import (
     TABLE_BYTES,
@@ -26,6 +41,7 @@ from allkin.core.simd import (
     load,
     look_up,
     maximum,
+    minimum,
     pointer,
     prefetch,
     set_bits,
@@ -36,47 +52,18 @@ from allkin.core.simd import (
 )
 from allkin.core.thread_pool import ThreadPool
 
-# Windows are scored between 16 groups of letters, the most that one byte shuffle can look up.
-WINDOW_GROUPS = "A C D E FY G H IV KR LM N P Q S T W"
-SEED_GROUPS = "A C D E FYW G H ILMV KR N P Q ST"
-SEED_LETTERS = len(SEED_GROUPS.split())
-SHAPES = ((0, 1, 3, 6, 7), (0, 2, 3, 4, 9), (0, 1, 4, 8, 10))
-WINDOW = 64
-# What a window must score, in points. Long sequences bring more chance hits and cost more to
-# align, so each of the two adds HANDICAP for every doubling of its length past SHORT.
-WINDOW_SCORE = 53.5
-HANDICAP = 1.6
-SHORT = 128
-SCALE = 3.0
+WINDOW_SCORE = 53.5  # what a window must score, in points, on top of both sides' handicaps
 
 LANES = VECTOR_BYTES
-PAD = WINDOW // 2  # blanks between sequences, so that no window reaches a neighbour
-BLANK = 128  # X or padding. It scores 0 and is in no seed.
-ZERO = -128
+ZERO, HIGHEST = -128, 127  # a window that reaches the second passes, whatever its handicaps
 ROWS = 4  # windows scored together against the lanes
 QUEUE = 1024  # good windows wait to be marked together, so that their cache misses overlap
-PREFETCH = 48  # entries ahead
 CELLS_PER_PART = 3 * 10**11  # threads share a join in parts of its seeds, about 10 ms each
-
-# The lengths past which a handicap grows by one integer unit. It stops at five doublings.
-_HANDICAP_LENGTHS = np.rint(SHORT * 2 ** np.arange(0, 5, 1 / (HANDICAP * SCALE)))
-
-
-class Side(NamedTuple):
-    """Sequences laid out for the join."""
-
-    letters: NDArray[np.uint8]  # window groups, with PAD blanks before each sequence
-    owners: NDArray[np.int32]  # [position // PAD]: the sequence that has residues there
-    handicaps: NDArray[np.int64]  # [sequence]
-
-
-class Buckets(NamedTuple):
-    starts: NDArray[np.int32]  # [seed]
-    windows: NDArray[np.int32]  # the position at which each one starts, ascending in a bucket
 
 
 class Marks(NamedTuple):
-    bits: NDArray[np.int64]  # [query, target // 64]
+    bits: NDArray[np.int64]  # [query, target // 64], or the other way round if `turned`
+    turned: bool
     total: int  # how many bits are set
     seed_hits: int  # how many windows were scored
 
@@ -84,105 +71,66 @@ class Marks(NamedTuple):
         """A row of queries and a row of targets."""
         positions = np.empty((2, self.total), np.int32)
         _list_marks(self.bits, positions)
-        return positions
-
-
-def _group_numbers(groups: str) -> NDArray[np.uint8]:
-    """For each residue, the group that holds it."""
-    numbers = np.full(len(ALPHABET), BLANK, np.uint8)
-    for number, group in enumerate(groups.split()):
-        numbers[[ALPHABET.index(letter) for letter in group.encode()]] = number
-    return numbers
+        return positions[::-1] if self.turned else positions
 
 
 class SeedFilter:
-    def __init__(self, scoring: Scoring, window_score: float, pool: ThreadPool) -> None:
-        self._pool = pool
-        self._groups = groups = _group_numbers(WINDOW_GROUPS)
-        self._seed_groups = np.full(BLANK + 1, BLANK, np.uint8)
-        self._seed_groups[groups] = _group_numbers(SEED_GROUPS)
-        # Two groups score the mean odds of their letters.
-        weights = (groups[:UNKNOWN] == np.arange(TABLE_BYTES)[:, None]) * frequencies()
-        weights /= weights.sum(axis=1, keepdims=True)
-        odds = 10 ** (scoring.matrices[FIRST_PASS_POINT, :UNKNOWN, :UNKNOWN] / 10)
+    """A `corrected` one allows for composition."""
+
+    def __init__(
+        self, scoring: Scoring, window_score: float, corrected: bool, pool: ThreadPool
+    ) -> None:
+        self._pool, self._window_score = pool, window_score
+        self._indexer = Indexer(scoring, corrected)
         table = np.zeros((BLANK + 1, TABLE_BYTES))
-        table[:TABLE_BYTES] = 10 * np.log10(weights @ odds @ weights.T)
+        table[:TABLE_BYTES] = 10 * np.log10(group_odds(scoring))
         self._table = aligned_copy(np.rint(table * SCALE), np.int8)
-        self._window_score = window_score
+
+    def index(self, sequences: Sequences) -> Indexed:
+        side = self._side(sequences)
+        buckets = self._pool.map(partial(self._buckets, sequences, side), range(len(SHAPES)))
+        plain = sequences.ids, sequences.offsets, sequences.residues
+        return Indexed(*plain, self._indexer.corrected, side, buckets)
 
     def mark(self, queries: Sequences, targets: Sequences | None, leniency: int = 0) -> Marks:
         """With no targets the queries are joined with each other, and each pair comes once."""
         least = max(round((self._window_score - leniency) * SCALE), 1)
         groups = [queries] if targets is None else [queries, targets]
-        sides = [self._lay_out(sequences) for sequences in groups]
-        marks = np.zeros((len(queries), -(-len(groups[-1]) // 64)), np.int64)
-        hits = sum(self._mark_shape(sides, np.array(shape), least, marks) for shape in SHAPES)
+        # The larger side fills the lanes.
+        turned = len(queries.residues) > len(groups[-1].residues)
+        rows, lanes = (groups[-1], queries) if turned else (queries, groups[-1])
+        sides = self._pool.map(self._side, groups[:: -1 if turned else 1])
+        marks, hits = np.zeros((len(rows), -(-len(lanes) // 64)), np.int64), 0
+        for shape in range(len(SHAPES)):
+            few = many = self._buckets(rows, sides[0], shape)
+            if targets is not None:
+                many = self._buckets(lanes, sides[-1], shape, few)
+            hits += self._join((sides[0], few), (sides[-1], many), targets is None, least, marks)
         if targets is None:
             own = np.arange(len(queries))
             marks[own, own >> 6] &= ~(1 << (own & 63))
-        return Marks(marks, int(np.bitwise_count(marks.view(np.uint64)).sum()), hits)
+        return Marks(marks, turned, int(np.bitwise_count(marks.view(np.uint64)).sum()), hits)
 
-    def _mark_shape(self, sides: list[Side], shape: Any, least: int, marks: Any) -> int:
-        def index(side: Side) -> tuple[Side, Buckets]:
-            return side, Buckets(*_index(side.letters, self._seed_groups, SEED_LETTERS, shape))
+    def _side(self, sequences: Sequences) -> Side:
+        if isinstance(sequences, Indexed) and sequences.corrected == self._indexer.corrected:
+            return sequences.side
+        return self._indexer.lay_out(sequences)
 
+    def _buckets(
+        self, sequences: Sequences, side: Side, shape: int, among: Buckets | None = None
+    ) -> Buckets:
+        if isinstance(sequences, Indexed) and side is sequences.side:
+            return sequences.buckets[shape]
+        return self._indexer.sort(side, SHAPES[shape], among)
+
+    def _join(self, rows: Any, lanes: Any, within: bool, least: int, marks: Any) -> int:
         def join(seeds: tuple[int, int]) -> int:
-            turned = aligned_empty((WINDOW + ROWS) * LANES, np.int8)
-            query, target, within = indexed[0], indexed[-1], len(sides) == 1
-            return _join(query, target, within, seeds, self._table, least, turned, marks)
+            turned = aligned_empty((WINDOW + ROWS + 1) * LANES, np.int8)
+            return _join(rows, lanes, within, seeds, self._table, least, turned, marks)
 
-        indexed = self._pool.map(index, sides)
-        parts = 1 + len(sides[0].letters) * len(sides[-1].letters) // CELLS_PER_PART
-        borders = np.linspace(0, SEED_LETTERS ** len(shape), parts + 1, dtype=np.int64)
+        parts = 1 + len(rows[0].letters) * len(lanes[0].letters) // CELLS_PER_PART
+        borders = np.linspace(0, SEEDS, parts + 1, dtype=np.int64)
         return sum(self._pool.map(join, list(pairwise(borders.tolist()))))
-
-    def _lay_out(self, sequences: Sequences) -> Side:
-        size = len(sequences.residues) + PAD * (len(sequences) + 2)
-        handicaps = _HANDICAP_LENGTHS.searchsorted(sequences.lengths)
-        side = Side(np.full(size, BLANK, np.uint8), np.empty(size // PAD + 1, np.int32), handicaps)
-        _place(sequences.residues, sequences.offsets, self._groups, side)
-        return side
-
-
-@kernel
-def _place(residues: Any, offsets: Any, groups: Any, side: Side) -> None:
-    for sequence in range(len(offsets) - 1):
-        start, length = (
-            offsets[sequence] + PAD * (sequence + 1),
-            offsets[sequence + 1] - offsets[sequence],
-        )
-        source, target = pointer(residues, offsets[sequence]), pointer(side.letters, start)
-        for step in range(length):
-            target[step] = groups[source[step]]
-        for block in range(start // PAD, (start + length - 1) // PAD + 1):
-            side.owners[block] = sequence
-
-
-@kernel
-def _index(letters: Any, seed_groups: Any, base: int, shape: Any) -> tuple[Any, Any]:
-    """Counting sort of the positions by seed. Those with none go to one last bucket."""
-    count, seeds = len(letters) - PAD, base ** len(shape)
-    reduced, keys = np.empty(len(letters), np.uint8), np.zeros(count, np.uint32)
-    for position in range(len(letters)):
-        reduced[position] = seed_groups[letters[position]]
-    for offset in shape:
-        shifted = pointer(reduced, offset)
-        for position in range(count):
-            key = np.uint32(keys[position] * np.uint32(base) + shifted[position])
-            keys[position] = seeds if shifted[position] == BLANK else min(key, np.uint32(seeds))
-    starts = np.zeros(seeds + 3, np.int32)
-    counts, cursors = pointer(starts, 2), pointer(starts, 1)
-    for key in keys:
-        counts[key] += 1
-    for seed in range(seeds):
-        counts[seed] += cursors[seed]
-    windows = np.zeros(count + LANES + PREFETCH, np.int32)
-    places, lead = pointer(windows, 0), (WINDOW - shape[-1]) // 2
-    for position in range(count):
-        key = keys[position]
-        places[cursors[key]] = max(position - lead, 0)
-        cursors[key] += 1
-    return starts[: seeds + 1], windows
 
 
 @helper
@@ -216,22 +164,21 @@ def _lowest_bits(count: int) -> int:
 
 
 @helper
-def _owner(side: Side, window: int) -> int:
+def _step_of(window: int) -> int:
     """The middle of a window lies in its seed, so in its sequence."""
-    return side.owners[np.uint32(window + WINDOW // 2) // np.uint32(PAD)]
+    return np.uint32(window + WINDOW // 2) // np.uint32(STEP)
 
 
 @helper
-def _mark(queries: Side, targets: Side, queue: Any, count: int, least: int, marks: Any) -> None:
-    """`queue` holds triples of a query's window, a target's window and their score."""
+def _mark(queries: Side, targets: Side, queue: Any, count: int, marks: Any) -> None:
+    """`queue` holds a query's window and a target's window by turns."""
     fresh = 0
     for k in range(count):
-        entry = pointer(queue, 3 * k)
-        query, target = _owner(queries, entry[0]), _owner(targets, entry[1])
-        good = entry[2] - ZERO >= least + queries.handicaps[query] + targets.handicaps[target]
+        entry = pointer(queue, 2 * k)
+        query, target = queries.owners[_step_of(entry[0])], targets.owners[_step_of(entry[1])]
         word = pointer(marks, query * marks.shape[1])[target >> 6]
         pointer(queue, 2 * fresh)[0], pointer(queue, 2 * fresh)[1] = query, target
-        fresh += good & ~(word >> (target & 63))
+        fresh += 1 & ~(word >> (target & 63))
     for k in range(fresh):
         query, target = queue[2 * k], queue[2 * k + 1]
         set_bits(pointer(marks, query * marks.shape[1] + (target >> 6)), 1 << (target & 63))
@@ -259,11 +206,14 @@ def _join(
     (queries, query_buckets), (targets, target_buckets) = query, target
     rows, lanes = pointer(query_buckets.windows, 0), pointer(target_buckets.windows, 0)
     lane_letters = targets.letters.view(np.int8)
-    tops, bar = pointer(turned, WINDOW * LANES), splat(np.int8(least - 1 + ZERO), LANES)
-    queue, queued, hits = np.empty(3 * (QUEUE + ROWS * LANES), np.int32), 0, 0
+    tops, handicaps = pointer(turned, WINDOW * LANES), pointer(turned, (WINDOW + ROWS) * LANES)
+    usual, highest = splat(np.int8(least - 1 + ZERO), LANES), splat(np.int8(HIGHEST - 1), LANES)
+    queue, queued, hits = np.empty(2 * (QUEUE + ROWS * LANES), np.int32), 0, 0
     for seed in range(seeds[0], seeds[1]):
         top, bottom = query_buckets.starts[seed], query_buckets.starts[seed + 1]
         left, right = target_buckets.starts[seed], target_buckets.starts[seed + 1]
+        if top == bottom:
+            continue
         _prefetch_windows(queries, rows, top, bottom)
         if not within:
             _prefetch_windows(targets, lanes, left, right)
@@ -274,22 +224,27 @@ def _join(
             for column in range(0, WINDOW, TABLE_BYTES):
                 source = pointer(lane_letters, column)
                 transpose(source, pointer(lanes, block), pointer(turned, column * LANES))
+            for lane in range(min(right - block, LANES)):
+                handicaps[lane] = targets.handicaps[_step_of(lanes[block + lane])]
+            bars = add_saturating(usual, load(handicaps, 0, LANES))
             for group in range(first_row, bottom, ROWS):
                 _score_windows(table, queries.letters, pointer(rows, group), turned, tops)
                 for row in range(group, min(group + ROWS, bottom)):
                     width = min((row if within else right) - block, LANES)
                     hits += width
-                    scores = pointer(tops, (row - group) * LANES)
-                    mask = lanes_above(load(scores, 0, LANES), bar) & _lowest_bits(width)
+                    own = splat(queries.handicaps[_step_of(rows[row])], LANES)
+                    bar = minimum(add_saturating(bars, own), highest)
+                    mask = lanes_above(load(tops, (row - group) * LANES, LANES), bar)
+                    mask &= _lowest_bits(width)
                     while mask:
                         lane, mask = trailing_zeros(mask), mask & mask - 1
-                        entry = pointer(queue, 3 * queued)
-                        entry[0], entry[1], entry[2] = rows[row], lanes[block + lane], scores[lane]
+                        entry = pointer(queue, 2 * queued)
+                        entry[0], entry[1] = rows[row], lanes[block + lane]
                         queued += 1
                 if queued > QUEUE:
-                    _mark(queries, targets, queue, queued, least, marks)
+                    _mark(queries, targets, queue, queued, marks)
                     queued = 0
-    _mark(queries, targets, queue, queued, least, marks)
+    _mark(queries, targets, queue, queued, marks)
     return hits
 
 

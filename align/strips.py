@@ -1,4 +1,4 @@
-"""The layout in which the prefilter and the coarse pass sweep a pair's matrix.
+"""The layout in which the prefilter and the coarse pass sweep a pair's matrix, in 8 bits.
 
 The rows are cut into strips of 8. Gaps are allowed only on the borders between strips, so inside a
 strip a score just runs down its diagonal.
@@ -12,20 +12,19 @@ is X.
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from allkin.align.scoring import LETTERS
 from allkin.align.sequences import UNKNOWN
-from allkin.core.jit import helper
+from allkin.core.jit import helper, inlined
 from allkin.core.simd import (
     TABLE_BYTES,
     VECTOR_BYTES,
-    as_bytes,
+    add_saturating,
     join,
     load,
     look_up,
     maximum,
-    native_lanes,
     pointer,
     splat,
     split,
@@ -35,86 +34,81 @@ from allkin.core.simd import (
 )
 
 TILE = 8
-FORWARD, BACKWARD = 0, 1
+LANES = VECTOR_BYTES
+CHUNK = TILE * LANES
 
 
 @helper
-def width_of(columns: int, chunk: int) -> int:
-    """The columns of a border, with room for a path that ends mid-strip to reach one."""
-    return (columns + TILE - 1) // chunk * chunk + chunk
-
-
-def padded_matrix(scores: NDArray[np.float64], dtype: DTypeLike) -> NDArray[Any]:
-    """Symmetric scores, rounded, with room behind them for `fill_profile` to read whole tables."""
-    return np.pad(np.rint(scores), ((0, 2), (0, 0))).astype(dtype)
+def strips_of(rows: int) -> int:
+    return (rows + TILE - 1) // TILE
 
 
 @helper
-def _indexes_from(places: Any, start: int) -> Any:
-    """For `look_up` in the table that starts at this byte of a row: -128 for places outside it."""
-    indexes = places - splat(np.int8(start), VECTOR_BYTES)
-    outside = splat(np.int8(-128), VECTOR_BYTES)
-    last = splat(np.int8(TABLE_BYTES - 1), VECTOR_BYTES)
-    indexes = where_above(indexes, last, outside, indexes)
-    return where_above(splat(np.int8(0), VECTOR_BYTES), indexes, outside, indexes)
+def tiles_of(columns: int) -> int:
+    """The tiles of a border, with room for a path that ends mid-strip to reach one."""
+    return (columns + TILE - 1) // TILE + 1
 
 
 @helper
-def fill_profile(profile: Any, matrix: Any, direction: int, b: Any) -> None:
-    """Set `profile[chunk, letter, phase, lane]`, which has 8 or 16 bits.
+def chunks_of(columns: int) -> int:
+    return (tiles_of(columns) + LANES - 1) // LANES
 
-    Backward column c holds the residue that follows forward column -1 - c.
-    """
-    lanes = native_lanes(profile)
-    size = VECTOR_BYTES // lanes
-    width, residues = width_of(len(b), TILE * lanes), pointer(b, -1)
-    tables = as_bytes(pointer(matrix, 0))
-    for chunk in range(0, width, TILE * lanes):
-        for phase in range(TILE):
-            # First each byte holds its own place in a row of the matrix.
-            cells = as_bytes(pointer(profile, chunk * LETTERS + phase * lanes))
-            for lane in range(lanes):
-                column = chunk + lane * TILE + phase
-                column = column if direction == FORWARD else width - column
-                residue = residues[column] if 0 < column <= len(b) else UNKNOWN
-                for byte in range(size):
-                    cells[lane * size + byte] = residue * size + byte
-            places = load(cells, 0, VECTOR_BYTES)
-            low, middle = _indexes_from(places, 0), _indexes_from(places, TABLE_BYTES)
-            high = _indexes_from(places, 2 * TABLE_BYTES)
+
+def byte_matrices(scores: NDArray[np.float64]) -> NDArray[np.int8]:
+    """Scores, rounded, with rows as long as the two tables that `fill_profile` looks them up in."""
+    padding = [(0, 0)] * (scores.ndim - 1) + [(0, 2 * TABLE_BYTES - LETTERS)]
+    return np.pad(np.rint(scores), padding).astype(np.int8)
+
+
+@helper
+def fill_profile(profile: Any, matrix: Any, b: Any) -> None:
+    """Set `profile[chunk, letter, phase, lane]` from one of `byte_matrices`."""
+    residues, outside = pointer(b, -1), splat(np.int8(-128), LANES)
+    last, table_size = splat(np.int8(TABLE_BYTES - 1), LANES), splat(np.int8(TABLE_BYTES), LANES)
+    for chunk in range(chunks_of(len(b))):
+        # First the place of the first letter's scores holds the residues.
+        cells, start = pointer(profile, chunk * LETTERS * CHUNK), chunk * CHUNK
+        store(cells, 0, splat(np.int8(UNKNOWN), CHUNK))
+        for column in range(max(start, 1), min(start + CHUNK, len(b) + 1)):
+            cells[(column & TILE - 1) * LANES + (column - start >> 3)] = residues[column]
+        for phase in range(0, CHUNK, LANES):
+            letters = load(cells, phase, LANES)
+            low = where_above(letters, last, outside, letters)
+            high = where_above(letters, last, letters - table_size, outside)
             for letter in range(LETTERS):
-                row = pointer(tables, letter * LETTERS * size)
-                gains = look_up(row, 0, low) + look_up(row, TABLE_BYTES, middle)
-                gains += look_up(row, 2 * TABLE_BYTES, high)
-                store(cells, letter * TILE * VECTOR_BYTES, gains)
+                row = pointer(matrix, letter * 2 * TABLE_BYTES)
+                gains = look_up(row, 0, low) + look_up(row, TABLE_BYTES, high)
+                store(cells, letter * CHUNK + phase, gains)
 
 
 @helper
-def fill_letters(letters: Any, rows: int, direction: int, a: Any) -> None:
-    residues = pointer(a, 0)
-    if direction == FORWARD:
-        for row in range(len(a)):
-            letters[row] = residues[row]
-    else:
-        for row in range(len(a)):
-            letters[rows - 1 - row] = residues[row]
-    for row in range(len(a), rows):
-        letters[row if direction == FORWARD else rows - 1 - row] = UNKNOWN
+def fill_last_strip(last_strip: Any, a: Any) -> None:
+    """The residues of a strip that `a` ends in, and then X."""
+    start = len(a) & -TILE
+    for row in range(TILE):
+        last_strip[row] = pointer(a, start)[row] if start + row < len(a) else UNKNOWN
 
 
 @helper
-def step_down(scores: Any, incoming: Any, outgoing: Any, row: int) -> Any:
-    """Move down the diagonals. Phase 7 of each row is carried from one chunk to the next."""
-    lanes = native_lanes(incoming)
-    phases = split(scores, lanes)
-    entering = window(load(incoming, row * lanes, lanes), phases[7], -1)
-    store(outgoing, row * lanes, phases[7])
-    return join((entering, *phases[:7]))
+def letters_of(strip: int, a: Any, last_strip: Any) -> Any:
+    return pointer(a, strip * TILE) if (strip + 1) * TILE <= len(a) else pointer(last_strip, 0)
+
+
+@inlined
+def cross_strip(scores: Any, profile: Any, letters: Any, incoming: Any, outgoing: Any) -> Any:
+    """Go down one chunk's diagonals. Phase 7 of each row is carried from one chunk to the next."""
+    for row in range(TILE):
+        phases = split(scores, LANES)
+        entering = window(load(incoming, row * LANES, LANES), phases[7], -1)
+        store(outgoing, row * LANES, phases[7])
+        gains = load(profile, letters[row] * CHUNK, CHUNK)
+        scores = add_saturating(join((entering, *phases[:7])), gains)
+    return scores
 
 
 @helper
-def best_of_tiles(phases: Any) -> Any:
-    p0, p1, p2, p3, p4, p5, p6, p7 = phases
+def best_of_tiles(scores: Any) -> Any:
+    p0, p1, p2, p3, p4, p5, p6, p7 = split(scores, LANES)
     low, high = maximum(maximum(p0, p1), maximum(p2, p3)), maximum(maximum(p4, p5), maximum(p6, p7))
     return maximum(low, high)
 

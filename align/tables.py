@@ -7,10 +7,10 @@ Windows overlap, so that every grid point has two neighbours on each side in som
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from allkin.align.scoring import (
     FIRST_PASS_POINT,
@@ -30,12 +30,12 @@ NEIGHBOURS = 2
 WINDOW_STEP = LANES - 2 * NEIGHBOURS
 WINDOWS = -(-(len(GRID) - LANES) // WINDOW_STEP) + 1
 
-_STARTS = [
+STARTS = [
     nearest_grid_point(distance)
     for distance in (35, 49, 71, 98, 115, 133, 152, 174, 200, 229, 262, 300)
 ]
-_OPENING_SET = sorted([*_STARTS, FIRST_PASS_POINT, *map(nearest_grid_point, (0, 4, 15))])
-START_LANES = sum(1 << _OPENING_SET.index(point) for point in _STARTS)
+_OPENING_SET = sorted([*STARTS, FIRST_PASS_POINT, *map(nearest_grid_point, (0, 4, 15))])
+START_LANES = sum(1 << _OPENING_SET.index(point) for point in STARTS)
 FIRST_PASS_LANE = _OPENING_SET.index(FIRST_PASS_POINT)
 
 # A path is summed up as counts of kinds: unordered pairs of amino acids, gaps, columns with an X.
@@ -46,18 +46,18 @@ KINDS = GAP_KIND + 2
 class ScoreTables(NamedTuple):
     points: NDArray[np.int64]  # [lane set, lane]: the grid point
     scale: float  # integer scores are real ones times this, rounded
-    scores: NDArray[np.int32]  # [lane set, residue, residue, lane]
-    openings: NDArray[np.int32]  # [lane set, lane]
+    scores: NDArray[Any]  # [lane set, residue, residue, lane], in 16 or 32 bits
+    openings: NDArray[Any]  # [lane set, lane]
     extension: int
     kinds: NDArray[np.uint8]  # [residue, residue]
     kind_scores: NDArray[np.float64]  # [lane set, kind, lane]
     series: NDArray[np.float64]  # [term, kind]: for the variance of near-identical sequences
-    odds: NDArray[np.float64]  # [grid point, residue, residue]
     distances: NDArray[np.float64]  # [grid point]
     gap_openings: NDArray[np.float64]  # [grid point]
 
     @classmethod
-    def build(cls, scoring: Scoring, scale: float) -> ScoreTables:
+    def build(cls, scoring: Scoring) -> ScoreTables:
+        """They have no integer scores until they are `scaled`."""
         window_starts = np.minimum(np.arange(WINDOWS) * WINDOW_STEP, len(GRID) - LANES)
         points = np.vstack((_OPENING_SET, window_starts[:, None] + np.arange(LANES)))
         matrices, openings = np.moveaxis(scoring.matrices[points], 1, -1), scoring.gap_openings
@@ -69,16 +69,24 @@ class ScoreTables(NamedTuple):
         kind_scores[:, GAP_KIND] = openings[points]
         return cls(
             points,
-            float(scale),
-            aligned_copy(np.rint(matrices * scale), np.int32),
-            aligned_copy(np.rint(openings[points] * scale), np.int32),
-            round(GAP_EXTENSION * scale),
+            0.0,
+            np.empty(0),
+            np.empty(0),
+            0,
             kinds,
             aligned_copy(kind_scores, np.float64),
             np.array([term[upper] for term in _series_terms()]),
-            10 ** (scoring.matrices / 10),
             GRID,
             openings,
+        )
+
+    def scaled(self, scale: float, dtype: DTypeLike) -> ScoreTables:
+        rounded = np.rint(self.kind_scores * scale).astype(dtype)
+        return self._replace(
+            scale=float(scale),
+            scores=aligned_copy(rounded.take(self.kinds, axis=1), dtype),
+            openings=aligned_copy(rounded[:, GAP_KIND], dtype),
+            extension=round(GAP_EXTENSION * scale),
         )
 
 

@@ -112,6 +112,29 @@ def pointer(_: Any, memory: Any, index: Any) -> Any:
 
 
 @intrinsic
+def part(_: Any, array: Any, offsets: Any, k: Any) -> Any:
+    """`array[offsets[k] : offsets[k + 1]]`, as a view that counts no references."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        start, stop = (
+            builder.load(_address(context, builder, offsets, values[1], index))
+            for index in (values[2], builder.add(values[2], values[2].type(1)))
+        )
+        view, size = (
+            context.make_array(array)(context, builder),
+            start.type(array.dtype.bitwidth // 8),
+        )
+        data = _address(context, builder, array, values[0], start)
+        length = builder.sub(stop, start)
+        context.populate_array(
+            view, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None
+        )
+        return view._getvalue()
+
+    return array(array, offsets, types.intp), generate
+
+
+@intrinsic
 def as_bytes(_: Any, address: Any) -> Any:
     """A `pointer` to the same memory as signed bytes."""
 
@@ -225,12 +248,40 @@ def _define_operator(symbol: Any, name: str) -> None:
 _define_operator(operator.add, "add")
 _define_operator(operator.iadd, "add")
 _define_operator(operator.sub, "sub")
+_define_operator(operator.isub, "sub")
 _define_operator(operator.mul, "mul")
 
-# These three are for signed integers.
+# These are for signed integers.
+_define_operator(operator.or_, "or_")
+_define_operator(operator.rshift, "ashr")
 add_saturating = _integer_operation("sadd.sat")
 subtract_saturating = _integer_operation("ssub.sat")
 maximum = _integer_operation("smax")
+minimum = _integer_operation("smin")
+
+
+@intrinsic
+def lane_bits(_: Any, vector: Any) -> Any:
+    """The size of a lane. It is a constant, so a branch on it costs nothing."""
+    bits = vector.dtype.bitwidth
+    return types.intp(vector), lambda context, *_: context.get_constant(types.intp, bits)
+
+
+@intrinsic
+def convert(_: Any, vector: Any, dtype: Any) -> Any:
+    """Signed integers in another size, such as `np.int8`. Those that do not fit saturate."""
+    result = Vector(dtype.instance_type, vector.lanes)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        lanes, target = values[0], context.get_value_type(result)
+        if result.dtype.bitwidth >= vector.dtype.bitwidth:
+            return lanes if result == vector else builder.sext(lanes, target)
+        for name, limit in (("smax", result.dtype.minval), ("smin", result.dtype.maxval)):
+            name = f"llvm.{name}.v{vector.lanes}i{vector.dtype.bitwidth}"
+            lanes = _call(builder, name, lanes.type, lanes, lanes.type([limit] * vector.lanes))
+        return builder.trunc(lanes, target)
+
+    return result(vector, dtype), generate
 
 
 @intrinsic
@@ -255,12 +306,18 @@ def lanes_above(_: Any, left: Any, right: Any) -> Any:
     return types.int64(left, right), generate
 
 
-@intrinsic
-def where_above(_: Any, left: Any, right: Any, chosen: Any, otherwise: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        return builder.select(builder.icmp_signed(">", *values[:2]), *values[2:])
+def _choice(comparison: str) -> Any:
+    @intrinsic
+    def operation(_: Any, left: Any, right: Any, chosen: Any, otherwise: Any) -> Any:
+        def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+            return builder.select(builder.icmp_signed(comparison, *values[:2]), *values[2:])
 
-    return chosen(left, right, chosen, otherwise), generate
+        return chosen(left, right, chosen, otherwise), generate
+
+    return operation
+
+
+where_above, where_equal = _choice(">"), _choice("==")
 
 
 @_literal_intrinsic

@@ -29,7 +29,7 @@ class MissedPair:
 
 @dataclass(frozen=True)
 class Audit:
-    """Recall is the share of the exhaustive method's pairs that the release has."""
+    """Recall is the share that the release has of the pairs that its rule keeps."""
 
     release: int
     seed: int
@@ -43,16 +43,19 @@ class Audit:
     missed: list[MissedPair]  # the best score first
 
     def save(self, release: Release) -> None:
-        _path(release).parent.mkdir(exist_ok=True)
-        write_json(_path(release), asdict(self), indent=2)
+        """Keep this audit, unless a larger one of the same pairs is kept already."""
+        kept, path = self.load(release), _paths(release)[0]
+        if kept is None or kept.sampled_sequences <= self.sampled_sequences:
+            path.parent.mkdir(exist_ok=True)
+            write_json(path, asdict(self), indent=2)
 
     @classmethod
     def load(cls, release: Release) -> Audit | None:
-        """The latest audit of this release."""
-        if not _path(release).exists():
-            return None
-        fields = read_json(_path(release))
-        return cls(**fields | {"missed": [MissedPair(**pair) for pair in fields["missed"]]})
+        """The audit of this release, or of another one with the same pairs."""
+        for path in filter(Path.exists, _paths(release)):
+            fields = read_json(path)
+            return cls(**fields | {"missed": [MissedPair(**pair) for pair in fields["missed"]]})
+        return None
 
     @property
     def finding(self) -> str:
@@ -81,5 +84,13 @@ class Audit:
         return "\n".join(lines)
 
 
-def _path(release: Release) -> Path:
-    return release.folder / "audits" / f"{release.number:06}.json"
+def _paths(release: Release) -> list[Path]:
+    """Where its audit goes, and then where format 1 had it: under the number of a release."""
+    identity, names = release.manifest.identity, []
+    for manifest in reversed(release.history()):
+        if manifest.identity == identity:
+            names.append(f"{manifest.number:06}")
+        if manifest.added or manifest.removed:
+            break
+    names = [identity or names[-1], *names]
+    return [release.folder / "audits" / f"{name}.json" for name in names]

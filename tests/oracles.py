@@ -26,8 +26,8 @@ def seeded(examples):
 
 
 @cache
-def aligner(exact, engine="numba"):
-    return Aligner(SCORING, PairRule(), exact=exact, engine=engine)
+def aligner(exact, engine="numba", keep_biased=False):
+    return Aligner(SCORING, PairRule(keep_biased=keep_biased), exact=exact, engine=engine)
 
 
 def pack(texts):

@@ -9,9 +9,7 @@ from hypothesis import strategies as st
 from oracles import (
     PAIRS,
     SCORING,
-    SEQUENCES,
     aligner,
-    mutate,
     pack,
     random_protein,
     related_pairs,
@@ -19,13 +17,12 @@ from oracles import (
     smith_waterman,
 )
 
-from allkin.align import coarse_pass, prefilter, seeds
+from allkin.align import coarse_pass, outline, prefilter
 from allkin.align.first_pass import IntegerScoring
+from allkin.align.region import RUN
 from allkin.align.scoring import FIRST_PASS_POINT, GAP_EXTENSION, GRID, nearest_grid_point
-from allkin.align.sequences import ALPHABET, UNKNOWN
-from allkin.align.strips import FORWARD, TILE, fill_profile
-from allkin.core.jit import kernel
-from allkin.core.thread_pool import ThreadPool
+from allkin.align.sequences import UNKNOWN
+from allkin.align.strips import TILE, byte_matrices
 
 
 def best_score(a, b, point=FIRST_PASS_POINT):
@@ -82,7 +79,7 @@ def test_refinement_reports_its_path(exact, pair):
     assert record["columns"] == positions.shape[1]
     matched = positions[:, (positions >= 0).all(axis=0)]
     assert record["identities"] == (a[matched[0]] == b[matched[1]]).sum()
-    assert alignment.first_pass_score <= best_score(a, b) + 0.02
+    assert alignment.first_pass_score <= best_score(a, b) * 1.01 + 0.5  # rounded in 16 bits
     if matched.size:
         ranges = (matched[[record["first"], record["second"]]][:, [0, -1]] + 1).ravel()
         assert ranges.tolist() == [record[end] for end in ("start1", "end1", "start2", "end2")]
@@ -99,45 +96,115 @@ def test_checkpoints_change_nothing(exact, pair):
     a, b = pack(pair)[0], pack(pair)[1]
     whole = aligner(exact).explain(a, b)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("allkin.align.workspaces.STORED_VECTORS", 1)
+        patch.setattr("allkin.align.cascade.STORED_VECTORS", 1)
         in_blocks = aligner(exact).explain(a, b)
     assert in_blocks.pair == whole.pair
     assert np.array_equal(in_blocks.positions, whole.positions)
 
 
-@kernel
-def sweep_forward(memory, a, b):
-    coarse_pass.set_columns(memory, FORWARD, b)
-    return coarse_pass.sweep(memory, FORWARD, a, len(b))
+def plain_coarse_pass(matrix, a, b):
+    """The best score, and that of the paths that arrive at each border and column."""
+    inside, left, right, down = (
+        coarse_pass.INSIDE,
+        coarse_pass.LEFT,
+        coarse_pass.RIGHT,
+        coarse_pass.DOWN,
+    )
+    further, tiles = coarse_pass.FURTHER, -(-len(b) // TILE) + 1
+    columns = np.array([UNKNOWN, *b, *[UNKNOWN] * (tiles * TILE - 1 - len(b))])
+    apart = np.subtract.outer(np.arange(tiles), np.arange(tiles))  # [to, from]
+    costs = np.select(
+        [apart > 0, apart == 0, apart == -1], [right + (apart - 1) * further, inside, left], 9999
+    )
+    scores, falling, arrivals, gains = np.zeros(len(columns), int), np.full(tiles, -9999), [], []
+    for letters in np.reshape([*a, *[UNKNOWN] * (-len(a) % TILE)], (-1, TILE)):
+        gain = np.zeros_like(scores)
+        for letter in letters:
+            gain = np.append(0, gain[:-1]) + matrix[letter, columns]
+        scores = np.pad(scores, (TILE, 0))[:-TILE] + gain
+        arrivals.append(scores)
+        gains.append(gain)
+        best = scores.reshape(-1, TILE).max(axis=1)
+        levels = np.maximum((best - costs).max(axis=1), np.maximum(falling, 0))
+        scores, falling = (
+            np.maximum(scores, levels.repeat(TILE)),
+            np.maximum(falling - further, best - down),
+        )
+    top, through = np.max(arrivals), []
+    leaving, falling = np.zeros(len(columns), int), np.full(tiles, -9999)
+    for arriving, gain in zip(arrivals[::-1], gains[::-1], strict=True):
+        entering = leaving.reshape(-1, TILE).max(axis=1)
+        jumps = np.maximum((entering - costs.T).max(axis=1), np.maximum(falling, 0))
+        rest, falling = (
+            np.maximum(leaving, jumps.repeat(TILE)),
+            np.maximum(falling - further, entering - down),
+        )
+        through.append(arriving + rest)
+        leaving = np.pad(rest + gain, (0, TILE))[TILE:]
+    return top, through[::-1]
+
+
+def outlined(sequences, margin):
+    """The coarse score of two sequences, and their outline as a set of (strip, diagonal)."""
+    matrices = byte_matrices(SCORING.matrices[[FIRST_PASS_POINT] * 2] * coarse_pass.SCALE)
+    runs, work = (
+        np.empty(4 * len(sequences[0]) + 32, RUN),
+        outline.Outliner.allocate(*sequences.lengths),
+    )
+    starts, scores = outline.outline_pairs(
+        work, (sequences.residues, sequences.offsets), np.array([[0, 1]], np.int32), matrices,
+        np.ones(1, np.int64), outline.Margins(0.0, 0.0, margin, 0.0, 0.0, 0.0), runs,
+    )  # fmt: skip
+    cells = {
+        (strip, k) for strip, low, high in runs[: starts[1]].tolist() for k in range(low, high + 1)
+    }
+    return scores[0] * coarse_pass.SCALE, cells, matrices[0].astype(int)
 
 
 @seeded(40)
-@given(pair=st.one_of(PAIRS, related_pairs(longest=280)).filter(lambda pair: pair[0]))
-def test_coarse_pass_is_smith_waterman_with_gaps_on_borders(pair):
-    a, b = pack(pair)[0], pack(pair)[1]
-    memory = coarse_pass.CoarsePass.allocate(SCORING, 3.0, len(a), len(b))
-    table = smith_waterman(
-        [*a, *[UNKNOWN] * (-len(a) % TILE)],
-        [UNKNOWN, *b, *[UNKNOWN] * TILE],
-        memory.matrix - memory.extension,
-        -memory.gap - memory.extension,
-        -memory.extension,
-        may_close=lambda row: row % TILE == 0,
-    )
-    assert sweep_forward(memory, a, b) == table[::TILE].max()
+@given(pair=related_pairs(longest=280).filter(all), flank=st.sampled_from([0, 220, 470]))
+def test_outline_holds_the_good_paths_of_the_coarse_pass(pair, flank):
+    sequences = pack([pair[0], random_protein(np.random.default_rng(flank), flank) + pair[1]])
+    score, cells, matrix = outlined(sequences, 20.0)
+    top, through = plain_coarse_pass(matrix, sequences[0], sequences[1])
+    assert score == top
+    good = {
+        (strip, int(column) - TILE)
+        for strip, scores in enumerate(through)
+        for column in np.flatnonzero(scores >= max(top - 20 * coarse_pass.SCALE, 1))
+    }
+    assert good <= cells
+    near = {
+        (strip + k, at + k * TILE + side)
+        for strip, at in good
+        for k in (-1, 0, 1)
+        for side in range(-7, 8)
+    }
+    assert cells <= near
 
 
-@kernel
-def prefilter_reaches(memory, a, b, points):
-    fill_profile(memory.profile, memory.matrix, FORWARD, b)
-    return prefilter.reaches(memory, a, len(b), points)
+def test_outline_of_a_matrix_that_is_stored_in_blocks_and_outgrows_16_bits():
+    random = np.random.default_rng(7)
+    text, insert = random_protein(random, 12_000), random_protein(random, 500)
+    score, cells, matrix = outlined(pack([text, text[:9000] + insert + text[9000:]]), 20.0)
+    residues = pack([text])[0]
+    gap = coarse_pass.RIGHT + coarse_pass.FURTHER * (len(insert) // TILE)
+    assert score == pytest.approx(matrix[residues, residues].sum() - gap, rel=0.002)
+    assert {(strip, strip * TILE + 500 * (strip >= 9000 // TILE)) for strip in range(1500)} <= cells
+    assert len(cells) < 1600
 
 
-def plain_prefilter(matrix, a, b):
+def plain_prefilter(matrix, limits, a, b):
     columns = [UNKNOWN, *b, *[UNKNOWN] * (2 * TILE - 1 - len(b) % TILE)]
+    profile = matrix[:, columns].astype(int)
+    for letter, limit in enumerate(limits):
+        sums = np.convolve(profile[letter].reshape(-1, TILE).sum(axis=1), np.ones(8, int))[3:-4]
+        profile[letter] -= (
+            np.clip((sums - limit) // 8, 0, 127)[:, None] + np.arange(TILE)
+        ).ravel() // 8
     scores, falling, top = np.zeros(len(columns), int), 0, 0
     for row, letter in enumerate([*a, *[UNKNOWN] * (-len(a) % TILE)], 1):
-        scores = np.clip(np.append(0, scores[:-1]) + matrix[letter, columns], 0, prefilter.HIGHEST)
+        scores = np.clip(np.append(0, scores[:-1]) + profile[letter], 0, prefilter.HIGHEST)
         if row % TILE == 0:
             best = scores.reshape(-1, TILE).max(axis=1)
             jumps = [
@@ -149,63 +216,17 @@ def plain_prefilter(matrix, a, b):
     return top
 
 
-@seeded(60)
+@pytest.mark.parametrize("corrected", [False, True])
+@seeded(40)
 @given(pair=st.one_of(PAIRS, related_pairs(longest=60)), flank=st.sampled_from([0, 220, 470, 990]))
-def test_prefilter_jumps_by_tiles(pair, flank):
+def test_prefilter_jumps_by_tiles(corrected, pair, flank):
     sequences = pack([pair[0], random_protein(np.random.default_rng(flank), flank) + pair[1]])
-    a, b = sequences[0], sequences[1]
-    memory = prefilter.Prefilter.allocate(SCORING, len(a), len(b))
-    score = plain_prefilter(memory.matrix, a, b)
-    assert prefilter_reaches(memory, a, b, (score + 0.5) / prefilter.SCALE) == (score > 0)
-    assert prefilter_reaches(memory, a, b, (score + 1.5) / prefilter.SCALE) == (
-        score == prefilter.HIGHEST
-    )
+    memory = prefilter.Prefilter.allocate(SCORING, corrected, *sequences.lengths)
+    score = plain_prefilter(memory.matrix, memory.limits, sequences[0], sequences[1])
 
+    def reaches(units):
+        packed, listed = (sequences.residues, sequences.offsets), np.array([[0, 1]], np.int32)
+        return prefilter.prefilter_pairs(memory, packed, listed, units / prefilter.SCALE)[0]
 
-def seeds_mark(seed_filter, a, b):
-    """Whether some shared seed's window holds a run, cut at even columns, that scores enough."""
-    groups = {x: k for k, group in enumerate(seeds.SEED_GROUPS.split()) for x in group}
-    codes = {x: seed_filter._groups[k] for k, x in enumerate(ALPHABET.decode()) if x != "X"}
-    handicap = sum(int((len(text) > seeds._HANDICAP_LENGTHS).sum()) for text in (a, b))
-
-    def keys(text, shape):
-        for at in range(len(text) - shape[-1]):
-            if None not in (key := [groups.get(text[at + step]) for step in shape]):
-                yield at, key
-
-    def gain(i, j):
-        inside = 0 <= i < len(a) and 0 <= j < len(b) and "X" not in (a[i], b[j])
-        return int(seed_filter._table[codes[a[i]], codes[b[j]]]) if inside else 0
-
-    for shape in seeds.SHAPES:
-        lead = (seeds.WINDOW - shape[-1]) // 2
-        for (i, left), (j, right) in itertools.product(keys(a, shape), keys(b, shape)):
-            run = 0
-            for column in range(seeds.WINDOW if left == right else 0):
-                run = min(max(run + gain(i - lead + column, j - lead + column), 0), 255)
-                if column % 2 and run >= round(seeds.WINDOW_SCORE * seeds.SCALE) + handicap:
-                    return True
-    return False
-
-
-@seeded(25)
-@given(st.lists(related_pairs(), min_size=1, max_size=3), st.lists(SEQUENCES, max_size=2))
-def test_seeds_mark_what_a_plain_search_does(pairs, others):
-    texts = [*itertools.chain(*pairs), *others]
-    seed_filter = seeds.SeedFilter(SCORING, seeds.WINDOW_SCORE, ThreadPool(1))
-    everything = itertools.product(range(len(texts)), repeat=2)
-    expected = {(i, j) for i, j in everything if seeds_mark(seed_filter, texts[i], texts[j])}
-    across = seed_filter.mark(pack(texts), pack(texts)).positions()
-    within = seed_filter.mark(pack(texts), None).positions()
-    assert set(zip(*across, strict=True)) == expected
-    assert sorted(zip(*within, strict=True)) == sorted((i, j) for i, j in expected if i > j)
-
-
-def test_seeds_fill_several_vectors_in_one_bucket():
-    random = np.random.default_rng(1)
-    ancestor = random_protein(random, 60)
-    family = pack(mutate(random, ancestor, 0.03, gap_rate=0) for _ in range(150))
-    first, second = (
-        seeds.SeedFilter(SCORING, seeds.WINDOW_SCORE, ThreadPool(1)).mark(family, None).positions()
-    )
-    assert sorted(zip(second, first, strict=True)) == list(itertools.combinations(range(150), 2))
+    assert reaches(score + 0.5) == (score > 0)
+    assert reaches(score + 1.5) == (score == prefilter.HIGHEST)

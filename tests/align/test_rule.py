@@ -7,15 +7,18 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import oracles
 import pytest
-from oracles import SCORING, aligner, mutate, pack, random_protein
+from oracles import SCORING, mutate, pack, random_protein
 
 from allkin.align.scoring import GRID, nearest_grid_point
 from allkin.core.jit import CPU_FEATURES
 
+aligner = partial(oracles.aligner, keep_biased=True)
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 CPU")
 
 
@@ -132,16 +135,6 @@ def test_one_gap_may_follow_another(exact):
     sequences = pack([head + "W" * 20 + tail, head + "P" * 24 + tail])
     (pair,) = aligner(exact).search(sequences, None).pairs
     assert (pair["gap_openings"], pair["identities"], pair["columns"]) == (2, 160, 204)
-
-
-def test_only_low_complexity_is_biased():
-    random = np.random.default_rng(5)
-    runs = ["".join(random.choice(list("NNNKKQ"), 300)) for _ in range(2)]
-    text = random_protein(random, 200)
-    pairs = in_order(
-        aligner(False).search(pack([*runs, text, mutate(random, text, 0.5)]), None).pairs
-    )
-    assert pairs[["kept", "biased"]].tolist() == [(True, True), (True, False)]
 
 
 def test_quick_rule_chains_runs_as_the_exact_one_does():

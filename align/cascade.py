@@ -1,0 +1,224 @@
+"""The pair rule as a series of stages, each of which takes a batch of pairs.
+
+The exact form refines whole matrices. The quick one has a prefilter, and refines inside the outline
+of a coarse pass. Either way, what becomes of a pair depends on its two sequences alone.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from allkin.align.bias import BiasTest, odds_table
+from allkin.align.coarse_pass import CoarseMatrices
+from allkin.align.matrix import Matrix
+from allkin.align.outline import IDENTICAL_RESIDUE, Margins, Outliner, outline_pairs
+from allkin.align.pairs import PAIR, AlignedPairs, PairRule
+from allkin.align.prefilter import Prefilter, prefilter_pairs
+from allkin.align.refine import Refiner
+from allkin.align.region import MAX_PIECES_PER_BAND, RUN
+from allkin.align.rule import Findings, Thresholds, refine_pairs
+from allkin.align.scoring import GAP_EXTENSION, Scoring
+from allkin.align.sequences import Sequences
+from allkin.align.strips import TILE
+from allkin.align.tables import ScoreTables
+from allkin.core.arrays import concatenate, runs_up_to, take
+
+Listed = NDArray[np.int32]  # [pair, (the position of its lesser sequence, of its greater one)]
+Chosen = NDArray[np.int64]
+
+# Integer scores per point, and their type. A pair takes the first that holds its score. Those of
+# 16 bits make the extension of a gap a whole number.
+SCALES: list[tuple[float, DTypeLike]] = [
+    *((extension / -GAP_EXTENSION, np.int16) for extension in (54, 18, 6)),
+    *((2**14 / 5**step, np.int32) for step in range(4)),
+]
+_FIRST_WIDE = 3
+_NARROW_LIMITS = [2**16 / scale for scale, _ in SCALES[:_FIRST_WIDE]]
+
+# In points: a pair this far short of the first pass in the prefilter or coarse pass is dropped,
+PREFILTER_MARGIN, CORRECTED_PREFILTER_MARGIN = 22.0, 30.0
+COARSE_MARGIN = 14.0
+FLOOR_MARGIN = 24.0  # and paths this far short are left out of an outline.
+MARGIN, GROWTH, MOST_GROWTH, IDENTICAL = 20.0, 1 / 45, 60.0, 45.0  # see Margins
+# A second coarse pass uses a pair's own distance, and gives a wider outline. It is for those that
+NEAR_MISS = 20.0  # score less than this too little,
+NEAR_SPAN = 0.6  # or span at least this share of what they must,
+CLOSE = 100.0  # and for biased ones under this many PAM, where long gaps may chain their runs.
+WIDENING, BIASED_WIDENING = 20.0, 60.0
+
+BATCH_ROWS = 250_000  # bounds the outlines that wait for refinement
+STORED_VECTORS = 1 << 19  # the scores that a thread keeps for traceback: up to 64 bytes each
+
+
+class KernelTables:
+    """A project's scoring as the stages need it. Each scale is made when it is first used."""
+
+    def __init__(self, scoring: Scoring) -> None:
+        self.scoring = scoring
+        self.at_scale = cache(lambda number: self._unscaled.scaled(*SCALES[number]))
+        self.coarse, self.odds = CoarseMatrices(scoring), odds_table(scoring)
+
+    @cached_property
+    def _unscaled(self) -> ScoreTables:
+        return ScoreTables.build(self.scoring)
+
+
+class Cascade(threading.local):
+    """For pairs of these sequences of up to `rows` and `columns`. Each thread has its own memory.
+
+    With `everything`, it also aligns the pairs that fail the first pass.
+    """
+
+    def __init__(
+        self,
+        tables: KernelTables,
+        rule: PairRule,
+        exact: bool,
+        sequences: Sequences,
+        size: tuple[int, int],
+        everything: bool = False,
+    ) -> None:
+        self._tables, self._rule, self._exact, self._size = tables, rule, exact, size
+        self._packed, self._offsets = (sequences.residues, sequences.offsets), sequences.offsets
+        self._floor = 0.0 if everything else float(rule.first_pass_score)
+        self._refiners: dict[DTypeLike, Refiner] = {}
+        self._prefilter_memory = Prefilter.allocate(tables.scoring, not rule.keep_biased, *size)
+        self._outliner = Outliner.allocate(*size)
+        self._bias_test = BiasTest(
+            tables.scoring, tables.odds, tables.coarse, rule, sequences, size[1]
+        )
+        self._path = np.empty((size[0] + 1, 3), np.int32)
+        self._work: Counter[str] = Counter()
+
+    def apply(self, listed: Listed) -> AlignedPairs:
+        """The pairs that pass, by position. `listed` is best sorted by its second column."""
+        self._work = Counter()
+        if not self._exact and self._floor > CORRECTED_PREFILTER_MARGIN:
+            listed = listed.compress(self._prefilter(listed), axis=0)
+        parts = []
+        for batch in runs_up_to(self._lengths(listed)[0] + TILE, BATCH_ROWS):
+            found = self.find(listed[batch])
+            wanted = found.segments > 0
+            if not self._rule.keep_biased:
+                biased = found.pairs["biased"]
+                self._work["left_out_biased"] += int(np.count_nonzero(biased))
+                wanted &= ~biased
+            parts.append(take(found.pairs, wanted))
+        return AlignedPairs(concatenate(parts, PAIR), dict(self._work))
+
+    def find(self, listed: Listed) -> Findings:
+        """All stages after the prefilter."""
+        count = len(listed)
+        found = Findings(np.zeros(count, PAIR), np.zeros(count), np.zeros(count, int), self._path)
+        found.pairs["first"], found.pairs["second"] = listed.T
+        chosen = np.arange(len(listed))
+        if self._exact:
+            nothing = np.zeros((len(listed), 2), np.int64), np.empty(0, RUN)
+            self._refine(found, chosen, np.full(len(listed), _FIRST_WIDE), *nothing, self._floor)
+            self._test_bias(found, chosen)
+            return found
+        self._count("coarse_cells", listed)
+        self._outline_and_refine(found, listed, chosen, 0.0)
+        doubt, biased = self._in_doubt(found, listed), found.pairs["biased"]
+        self._work["refined_again"] += int(np.count_nonzero(doubt))
+        for again, widening in ((doubt & ~biased, WIDENING), (doubt & biased, BIASED_WIDENING)):
+            if len(chosen := np.flatnonzero(again)):
+                self._outline_and_refine(found, listed[chosen], chosen, widening)
+        return found
+
+    def _lengths(self, listed: Listed) -> NDArray[np.int64]:
+        return (self._offsets[listed + 1] - self._offsets[listed]).T
+
+    def _count(self, name: str, listed: Listed) -> None:
+        rows, columns = self._lengths(listed)
+        self._work[name] += int(rows @ (columns * (listed[:, 0] != listed[:, 1])))
+
+    def _prefilter(self, listed: Listed) -> NDArray[np.bool_]:
+        self._count("prefilter_cells", listed)
+        margin = PREFILTER_MARGIN if self._rule.keep_biased else CORRECTED_PREFILTER_MARGIN
+        return prefilter_pairs(self._prefilter_memory, self._packed, listed, self._floor - margin)
+
+    def _outline_and_refine(
+        self, found: Findings, listed: Listed, chosen: Chosen, widening: float
+    ) -> None:
+        """A `widening` makes it a second try."""
+        rows, _ = self._lengths(listed)
+        before = found.pairs["score"][chosen]
+        if widening:
+            matrices, floor = self._tables.coarse.at(found.pairs["distance"][chosen]), 0.0
+            margins = Margins(0.0, 0.0, MARGIN + widening, GROWTH, MOST_GROWTH, IDENTICAL)
+        else:
+            matrices, floor = np.zeros(len(listed), np.int64), self._floor
+            weakest = self._rule.first_pass_score - FLOOR_MARGIN
+            margins = Margins(
+                floor - COARSE_MARGIN, weakest, MARGIN, GROWTH, MOST_GROWTH, IDENTICAL
+            )
+        runs = np.empty((rows // TILE + 1).sum() * MAX_PIECES_PER_BAND, RUN)
+        starts, scores = outline_pairs(
+            self._outliner, self._packed, listed, self._tables.coarse.table, matrices, margins, runs
+        )
+        outlined = np.flatnonzero(np.diff(starts))
+        # The nearer to identical, the more a pair gains at its own distance.
+        likely = scores * (1.25 + 1.6 * np.minimum(scores / (IDENTICAL_RESIDUE * rows + 1), 1))
+        scales = np.searchsorted(_NARROW_LIMITS, 1.25 * before if widening else likely)
+        outlines = np.column_stack((starts[outlined], starts[outlined + 1]))
+        self._refine(found, chosen[outlined], scales[outlined], outlines, runs, floor)
+        self._test_bias(found, chosen[found.pairs["score"][chosen] > before])
+
+    def _refine(
+        self,
+        found: Findings,
+        chosen: Chosen,
+        scales: Chosen,
+        outlines: Chosen,
+        runs: NDArray[np.void],
+        floor: float,
+    ) -> None:
+        rule = self._rule
+        thresholds = Thresholds(
+            floor,
+            float(rule.min_score),
+            int(rule.min_span),
+            float(rule.min_span_fraction),
+        )
+        self._work["refined"] += int(
+            np.count_nonzero((found.pairs["first"] != found.pairs["second"])[chosen])
+        )
+        for scale in range(len(SCALES)):
+            if len(some := np.flatnonzero(scales == scale)):
+                too_high, cells = refine_pairs(
+                    self._refiner(scale),
+                    thresholds,
+                    self._packed,
+                    found,
+                    chosen[some],
+                    outlines[some],
+                    runs,
+                )
+                scales[some[too_high]] += 1
+                self._work["refined_cells"] += cells
+
+    def _refiner(self, scale: int) -> Refiner:
+        tables, dtype = self._tables.at_scale(scale), SCALES[scale][1]
+        if dtype not in self._refiners:
+            matrix = Matrix.allocate(*self._size, STORED_VECTORS, dtype)
+            self._refiners[dtype] = Refiner.allocate(self._exact, tables, matrix, self._size[0])
+        return self._refiners[dtype]._replace(tables=tables)
+
+    def _test_bias(self, found: Findings, chosen: Chosen) -> None:
+        chosen = chosen[found.segments[chosen] > 0]
+        found.pairs["biased"][chosen] = self._bias_test.biased(found.pairs.take(chosen))
+
+    def _in_doubt(self, found: Findings, listed: Listed) -> NDArray[np.bool_]:
+        pairs, rule = found.pairs, self._rule
+        span = 1 + np.minimum(pairs["end1"] - pairs["start1"], pairs["end2"] - pairs["start2"])
+        needed = np.maximum(rule.min_span, rule.min_span_fraction * self._lengths(listed)[0])
+        may_span = (span >= NEAR_SPAN * needed) | pairs["biased"]
+        near = (pairs["score"] >= rule.min_score - NEAR_MISS) & may_span
+        doubt = np.where(pairs["kept"], pairs["biased"] & (pairs["distance"] < CLOSE), near)
+        return doubt & (found.segments > 0) & (rule.keep_biased | ~pairs["biased"])
