@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from allkin.orthology.species_tree import SpeciesTree
 from allkin.orthology.trees import depths
@@ -15,6 +15,7 @@ FEWEST_MARKERS = 20
 # A genome is odd if a figure is past its limit here, and also this many times the median genome's.
 # Gene content drifts with time, so the limits grow with the distance to the closest genome.
 OUTLIER_FACTOR = 3
+STANDARD_ERRORS = 2
 MOST_LACKING = 0.1
 MOST_DOUBLED = 0.05
 MOST_OWN = 0.1
@@ -97,13 +98,16 @@ def _judge(standings: list[Standing], markers: NDArray, middle: NDArray[np.float
     """`middle` is each genome's median distance from the others."""
     nearest = np.array([each.distance or 0 for each in standings])
 
-    def outliers(figure: str, limit: float) -> NDArray[np.bool_]:
+    def outliers(figure: str, limit: float, sample: ArrayLike = np.inf) -> NDArray[np.bool_]:
+        """The figure is a share of `sample` things, and must be past its limit beyond chance."""
         values = np.array([getattr(each, figure) or 0 for each in standings])
-        return values > np.maximum(limit * (1 + nearest), OUTLIER_FACTOR * np.median(values))
+        least = values - STANDARD_ERRORS * np.sqrt(values * (1 - values) / np.maximum(sample, 1))
+        return least > np.maximum(limit * (1 + nearest), OUTLIER_FACTOR * np.median(values))
 
     usual = float(np.median(middle))
     distant = middle > max(DISTANT_FACTOR * usual, LEAST_DISTANT)
-    incomplete, doubled = outliers("lacking", MOST_LACKING), outliers("doubled", MOST_DOUBLED)
+    incomplete = outliers("lacking", MOST_LACKING, markers)
+    doubled = outliers("doubled", MOST_DOUBLED, markers)
     # A genome with no close relative has many proteins of its own anyway.
     foreign = outliers("own", MOST_OWN) & (nearest < LEAST_DISTANT)
     for genome, each in enumerate(standings):
@@ -120,7 +124,7 @@ def _judge(standings: list[Standing], markers: NDArray, middle: NDArray[np.float
             signs["contaminated"] = (
                 f"it has more copies of {percent(each.doubled or 0)} {of_markers}"
             )
-        elif foreign[genome] and not distant[genome]:
+        elif foreign[genome]:
             signs["contaminated"] = (
                 f"{percent(each.own or 0)} of its proteins are in no other genome"
             )
