@@ -55,7 +55,6 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: (files(__package__) / name).read_text("utf-8")),
         autoescape=True,
-        optimized=False,  # which takes longer than it saves in one rendering
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
