@@ -110,8 +110,9 @@ def cut_at_duplications(trees: RootedTrees, genome_count: int) -> tuple[Any, Any
 def sum_distances(trees: SingleCopyTrees, guess: Any, slack: float, sums: Any, rates: Any) -> float:
     """For each two genomes, in either order, add up their trees' distances and rates.
 
-    A tree's rate is its mean distance over that of the `guess`. A distance counts as no further
-    from what these predict than `slack` times the prediction. Returns the mean rate.
+    A tree's rate is its mean distance over that of the `guess`, or 1 if that is 0. A distance
+    counts as no further from what these predict than `slack` times the prediction. Returns the mean
+    rate.
     """
     genomes = trees.leaves.shape[1]
     distances, gaps = np.empty((genomes, genomes), np.float32), np.empty(genomes)
@@ -132,7 +133,7 @@ def sum_distances(trees: SingleCopyTrees, guess: Any, slack: float, sums: Any, r
                 distances[other, one] = distance
                 observed += distance
                 expected += guess[other, one]
-        rate = (observed + NOISE) / (expected + NOISE)
+        rate = (observed + NOISE) / (expected + NOISE) if expected else 1.0
         mean_rate += rate / len(trees.leaves)
         for second in range(start + 1, genomes):
             other = order[second]

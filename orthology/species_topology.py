@@ -15,7 +15,7 @@ SLACK = 0.2
 def genome_distances(evidence: SingleCopyTrees) -> NDArray[np.float64]:
     """Genomes that share no tree are as far apart as the furthest that do."""
     count = evidence.leaves.shape[1]
-    distances = np.ones((count, count))
+    distances = np.zeros((count, count))
     for slack in (np.inf, np.inf, SLACK, SLACK):
         sums, rates = np.zeros((2, count, count))
         mean_rate = sum_distances(evidence, distances, slack, sums, rates)
