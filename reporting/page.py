@@ -26,10 +26,7 @@ _BRANCHES_LISTED = 8
 _NOTES = {ODD_LETTERS: "With odd letters", GAPS: "With gaps removed"}
 
 
-def write_report(
-    catalog: Catalog | Release, summary: dict[str, Any], path: Path, memory: int
-) -> None:
-    catalog = catalog if isinstance(catalog, Catalog) else Catalog(catalog)
+def write_report(catalog: Catalog, summary: dict[str, Any], path: Path, memory: int) -> None:
     release = catalog.release
     audit = Audit.load(release)
     content = _genome_sections(catalog) if release.genomes else {"findings": [], "chart": {}}

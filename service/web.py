@@ -10,6 +10,7 @@ from importlib.metadata import version
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
+import structlog
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -31,6 +32,8 @@ from allkin.service.intake import Busy, Conflict, NameTaken
 from allkin.service.paging import BadParameter
 from allkin.service.uploads import Unnamed
 from allkin.store.layout import NotFound
+
+log = structlog.get_logger()
 
 _STATUSES = (
     (NotFound, 404),
@@ -155,6 +158,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
         faults = [asdict(fault) for fault in error.faults]
     elif isinstance(error, OSError) and error.errno in NO_ROOM:
         status, detail = 507, f"The service cannot store this: {error.strerror}."
+    if status >= 500:
+        log.error(detail, path=request.url.path)
     headers = {"Retry-After": "5"} if isinstance(error, Busy | Stopped) else None
     body: dict[str, object] = {"detail": detail, "faults": faults}
     if isinstance(error, NameTaken):
