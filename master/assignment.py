@@ -122,7 +122,9 @@ class Assignment:
         seated = earlier[self._clusters.is_representative[earlier]]
         size = float(self._lengths[entrants].sum())
         side = tile_side(size * (size / 2 + self._lengths[seated].sum()), runner, self._exact)
-        spans, shards = searches.spans(entrants, side), searches.shards(seated, side, shards)
+        spans = searches.spans(entrants, side)
+        reused = len(spans) > 1 or entrants[-1] != self._new[-1]
+        shards = searches.shards(seated, side, shards, bool(reused))
         taper = runner.slots // 2 if runner.remote else 0
         tasks = chain(searches.across(spans, shards), searches.within(spans, taper))
 
@@ -158,7 +160,7 @@ class Assignment:
             shards: list[Span] = []
             for group, count in zip(groups, counts, strict=False):
                 shards = searches.shards(founders[:count], side, shards)
-                spans = searches.spans(group[is_member[group]], side)[::-1]
+                spans = searches.spans(group[is_member[group]], side, len(shards) > 1)[::-1]
                 while spans:  # a span's index goes with its last task
                     yield from searches.across([spans.pop()], shards)
 

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from allkin.align.pairs import SeedOptions
 from allkin.core.arrays import runs_up_to
-from allkin.master.block_tiles import across, blocks_of, within  # noqa: F401  (for the audit)
 from allkin.master.tasks import AlignmentTask, digest_of
 from allkin.protocol.alignment import HIT, INDEX_SEEDS, LINK, SEARCH, Wanted
 from allkin.protocol.calls import HOST, Call, Shared
@@ -52,15 +51,15 @@ def tile_side(cells: float, runner: Runner, exact: bool) -> int:
 
 
 class Span:
-    """Entrants whose seed index a worker builds once, and keeps while this object lasts."""
+    """One side of a search. If it is `reused`, a worker keeps its seed index while it lasts."""
 
-    def __init__(self, searches: Searches, entrants: Entrants) -> None:
+    def __init__(self, searches: Searches, entrants: Entrants, reused: bool) -> None:
         self.entrants = entrants.astype(np.int32)
         self.sequences = searches.sequence_of[entrants]
         self.lengths = searches.lengths[entrants]
         self.residues = int(self.lengths.sum())
         self.index = Shared(
-            Call(INDEX_SEEDS, HOST, searches.sequences, self.sequences, self.entrants)
+            Call(INDEX_SEEDS, HOST, searches.sequences, reused, self.sequences, self.entrants)
         )
 
     @cached_property
@@ -94,21 +93,23 @@ class Searches:
         fitting = self._runner.slot_memory // _BYTES_PER_CANDIDATE
         return SeedOptions(self._leniency, min(max(fitting, least), greatest))
 
-    def spans(self, entrants: Entrants, side: int) -> list[Span]:
+    def spans(self, entrants: Entrants, side: int, reused: bool = True) -> list[Span]:
         """Of about equal size, at most about `side` residues each."""
         weights = self._weights(entrants).cumsum()
         total = int(weights[-1]) if len(weights) else 0
         cuts = np.linspace(0, total, -(-total // side) + 1)[1:-1]
-        return self._of(np.split(entrants, weights.searchsorted(cuts, "right")))
+        return self._of(np.split(entrants, weights.searchsorted(cuts, "right")), reused)
 
-    def shards(self, entrants: Entrants, side: int, before: Iterable[Span] = ()) -> list[Span]:
+    def shards(
+        self, entrants: Entrants, side: int, before: Iterable[Span] = (), reused: bool = True
+    ) -> list[Span]:
         """Appending entrants changes only the last. Those of `before` that still fit are kept."""
         known = {int(shard.entrants[0]): shard for shard in before}
         shards = []
         for run in runs_up_to(self._weights(entrants), min(side, SHARD_RESIDUES)):
             shard = known.get(int(entrants[run.start]))
             same = shard and np.array_equal(shard.entrants, entrants[run])
-            shards.append(shard if shard and same else Span(self, entrants[run]))
+            shards.append(shard if shard and same else Span(self, entrants[run], reused))
         return shards
 
     def across(self, queries: Iterable[Span], shards: list[Span]) -> Iterator[SearchTask]:
@@ -130,8 +131,8 @@ class Searches:
     def cut(self, span: Span, parts: int) -> list[Span]:
         return self._of(np.array_split(span.entrants, parts))
 
-    def _of(self, groups: list[Entrants]) -> list[Span]:
-        return [Span(self, entrants) for entrants in groups if len(entrants)]
+    def _of(self, groups: list[Entrants], reused: bool = True) -> list[Span]:
+        return [Span(self, entrants, reused) for entrants in groups if len(entrants)]
 
     def _weights(self, entrants: Entrants) -> NDArray[np.int64]:
         return np.maximum(self.lengths[entrants], LEAST_WEIGHT)

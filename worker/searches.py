@@ -1,7 +1,6 @@
 """The tasks that search sequences against sequences."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +12,16 @@ from allkin.protocol.alignment import HIT, LINK, TaskOutcome, Wanted
 from allkin.protocol.calls import task_function
 from allkin.protocol.host import Host
 from allkin.store.segments import build_segment
+from allkin.worker.bitmaps import Ids
 
 
 @task_function
 def index_seeds(
-    host: Host, sequences: Sequences, positions: NDArray[np.int32], ids: NDArray[np.int32]
-) -> Any:
-    return replace(sequences.take(positions), ids=ids)
+    host: Host, sequences: Sequences, reused: bool, positions: Ids, ids: Ids
+) -> Sequences:
+    """A single search does better without an index: it sorts only the seeds that it needs."""
+    some = replace(sequences.take(positions), ids=ids)
+    return host.aligner.index(some) if reused else some
 
 
 @task_function
