@@ -20,7 +20,7 @@ from allkin.protocol.calls import HOST, Call, Shared
 
 # A task holds a share of the cells that are left, within these bounds.
 TASKS_PER_SLOT = 3
-QUICK_CELLS = 4e9, 1e11
+QUICK_CELLS = 1.5e10, 1e11
 EXACT_CELLS = 1e8, 4e9
 # At most: a pair counts as 100,000 cells or more, and takes 300 bytes on its way to a segment.
 BYTES_PER_CELL = 0.003

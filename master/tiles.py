@@ -27,6 +27,7 @@ LEAST_WEIGHT = 200
 # lanes; the exact search has no such need, and is hundreds of times slower.
 SEED_SIDES = 250_000, 4_000_000
 EXACT_SIDES = 20_000, 250_000
+_LEAST_SPREAD_SIDE = 1_000_000  # to keep more slots busy, which would cost more than it saves
 _BYTES_PER_SIDE = 60  # for each residue along a side: both sides' seeds, and the pairs' bits
 
 CANDIDATES = 200_000, 4_000_000  # the bounds of `most_candidates`
@@ -42,9 +43,10 @@ def tile_side(cells: float, runner: Runner, exact: bool) -> int:
     far apart, so that shards keep their borders from batch to batch.
     """
     least, side = EXACT_SIDES if exact else SEED_SIDES
-    wanted = math.inf if exact else runner.slot_memory / _BYTES_PER_SIDE
-    if runner.remote or exact:
-        wanted = min(wanted, math.sqrt(cells / runner.slots))
+    wanted = math.sqrt(cells / runner.slots)
+    if not exact:
+        wanted = max(wanted, _LEAST_SPREAD_SIDE) if runner.remote else math.inf
+        wanted = min(wanted, runner.slot_memory / _BYTES_PER_SIDE)
     while side > max(wanted, least):
         side //= 2
     return max(side, least)
