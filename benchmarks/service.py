@@ -140,8 +140,8 @@ def kills(project: Path, genomes: list[Genome]) -> bool:
             writer = service.writer()
             feeding = pool.submit(feed, service, random.Random(-seed))
             time.sleep(draw.uniform(0.2, 2))
-            caught["uploads in progress"] += any(project.glob("service/queue/arriving-*"))
-            caught["changes in progress"] += (project / "store" / "change.json").exists()
+            caught["uploads in progress"] += any(project.glob("service/queue/*/g*"))
+            caught["changes in progress"] += bool(service.ask("status")["change"])
             if seed % 3:
                 os.kill(writer, signal.SIGKILL)
                 time.sleep(draw.uniform(0, 2) * (seed % 3 - 1))
@@ -173,7 +173,7 @@ def memory(project: Path, genomes: list[Genome]) -> bool:
             if number % 20 == 0:
                 processes = [parent, *parent.children()]
                 used = sum(process.memory_info().rss for process in processes) / 1e6
-                data = sum(file.stat().st_size for file in project.glob("store/*.bin")) / 1e6
+                data = sum(file.stat().st_size for file in project.glob("store/data/*")) / 1e6
                 files = sum(process.num_fds() for process in processes)
                 print(f"     {number} genomes: {used:.0f} MB, {data:.0f} MB stored, {files} files")
                 sizes.append(used - data)

@@ -12,6 +12,9 @@ from allkin.core.errors import AllkinError
 from allkin.store.columns import Coded, CodedColumns, Labels, decoded, records
 
 Answer = dict[str, Any]
+Rows = NDArray[np.int64]
+
+_FIRST_BYTES = np.array([(1 << 64) - (1 << 64 - 8 * count) for count in range(9)], np.uint64)
 
 
 class BadParameter(AllkinError):
@@ -38,9 +41,8 @@ class Window:
 
     def of(self, rows: NDArray, describe: Callable[[NDArray], CodedColumns]) -> Answer:
         """`describe` gives the columns of any of the rows. It gets only those that are needed."""
-        if self.words or self.sort:
-            rows = rows.take(self._choose(describe(rows), len(rows)))
-        return self.page(len(rows), records(decoded(describe(self._cut(rows)))))
+        total, shown = self._select(len(rows), lambda: describe(rows))
+        return self.page(total, records(decoded(describe(rows.take(shown)))))
 
     def of_columns(self, columns: CodedColumns, count: int) -> Answer:
         def describe(rows: NDArray) -> CodedColumns:
@@ -54,38 +56,34 @@ class Window:
         return self.of(np.arange(count), describe)
 
     def of_records(self, items: list[Answer]) -> Answer:
-        if items and (self.words or self.sort):
-            values = {key: [item[key] for item in items] for key in items[0]}
-            columns = {
-                key: _column(each)
-                for key, each in values.items()
-                if not isinstance(each[0], list | dict)
-            }
-            items = [items[row] for row in self._choose(columns, len(items)).tolist()]
-        return self.page(len(items), self._cut(items))
+        def columns() -> CodedColumns:
+            keys = [key for key, value in items[0].items() if not isinstance(value, list | dict)]
+            return {key: _column([item[key] for item in items]) for key in keys}
 
-    def _cut(self, rows: Any) -> Any:
-        return rows[self.offset : self.offset + self.limit]
+        total, shown = self._select(len(items), columns)
+        return self.page(total, [items[row] for row in shown.tolist()])
 
-    def _choose(self, columns: CodedColumns, count: int) -> NDArray[np.int64]:
-        """The positions of the rows that have the words, in the wanted order."""
+    def _select(self, count: int, describe: Callable[[], CodedColumns]) -> tuple[int, Rows]:
+        """How many of the rows have the words, and the positions of those on the page."""
+        end = self.offset + self.limit
+        if not count or not (self.words or self.sort):
+            return count, np.arange(min(self.offset, count), min(end, count))
+        columns, rows = describe(), np.arange(count)
         self.check_sort([*columns])
-        rows = np.arange(count)
         texts = [column for column in columns.values() if isinstance(column, Coded)]
         for word in self.words:
             found = np.zeros(len(rows), np.bool_)
             for labels, codes in texts:
                 found |= _having(Coded(labels, codes[rows]), word)
             rows = rows[found]
-        if not self.sort:
-            return rows
-        column = columns[self.sort]
+        total, column = len(rows), columns.get(self.sort)
         if isinstance(column, Coded):
-            keys = _ranks(Coded(column.labels, column.codes[rows]))
-        else:
+            texts_left = Coded(column.labels, column.codes[rows])
+            rows = rows[_first_by_alphabet(texts_left, end, self.descending)]
+        elif column is not None:
             keys = column[rows].astype(np.float64)
-        # NaN, which is a cell with nothing in it, comes last either way.
-        return rows[(-keys if self.descending else keys).argsort(kind="stable")]
+            rows = rows[(-keys if self.descending else keys).argsort(kind="stable")]
+        return total, rows[self.offset : end]
 
 
 def _column(values: list[Any]) -> Coded | NDArray[np.float64]:
@@ -95,20 +93,43 @@ def _column(values: list[Any]) -> Coded | NDArray[np.float64]:
     return np.array(values, np.float64)
 
 
-def _having(column: Coded, word: str) -> NDArray[np.bool_]:
+def _lower_case(column: Coded) -> tuple[bytes, NDArray[np.int64], NDArray[np.integer]]:
+    """The labels' text and offsets, and each row's code. Few rows get labels of their own."""
     labels, codes = column
-    if 16 * len(codes) < len(labels.offsets):  # most labels are not in this list
+    if 16 * len(codes) < len(labels.offsets):
         labels, codes = Labels.of(labels.take(codes)), np.arange(len(codes))
+    return labels.text.tobytes().lower(), labels.offsets, codes
+
+
+def _having(column: Coded, word: str) -> NDArray[np.bool_]:
+    text, offsets, codes = _lower_case(column)
     pattern = re.escape(word.encode(errors="replace").lower()) + b".*"
-    places = [found.start() for found in re.finditer(pattern, labels.text.tobytes().lower())]
-    having = np.zeros(len(labels.offsets), np.bool_)
-    having[labels.offsets.searchsorted(places, "right") - 1] = True
+    places = [found.start() for found in re.finditer(pattern, text)]
+    having = np.zeros(len(offsets), np.bool_)
+    having[offsets.searchsorted(places, "right") - 1] = True
     return having[codes]
 
 
-def _ranks(column: Coded) -> NDArray[np.float64]:
-    """Each row's place in the alphabet, whatever the case."""
-    used, places = np.unique(column.codes, return_inverse=True)
-    texts = [text.casefold() for text in column.labels.take(used).tolist()]
-    rank = {text: float(place) for place, text in enumerate(sorted(set(texts)))} | {"": np.nan}
-    return np.array([rank[text] for text in texts], np.float64)[places]
+def _first_by_alphabet(column: Coded, count: int, descending: bool) -> Rows:
+    """The first `count` rows in order, whatever the case. Empty texts come last either way.
+
+    Sorting a million ids would take seconds, so a radix selection finds those rows first.
+    """
+    text, offsets, codes = _lower_case(column)
+    starts, lengths = offsets[codes], offsets[codes + 1] - offsets[codes] - 1
+    eight_bytes: NDArray[np.uint64] = np.ndarray(len(text) + 1, ">u8", text + bytes(8), strides=1)
+
+    def keys(rows: Rows, depth: int) -> NDArray[np.uint64]:
+        left = lengths[rows] - depth
+        digits = eight_bytes[starts[rows] + depth * (left > 0)] & _FIRST_BYTES[left.clip(0, 8)]
+        return np.where(lengths[rows] > 0, ~digits if descending else digits, _FIRST_BYTES[8])
+
+    chosen, tied, depth = [], np.arange(len(codes)), 0
+    while count < len(tied) and depth < lengths[tied].max():
+        digits = keys(tied, depth)
+        border = np.partition(digits, count - 1)[count - 1]
+        chosen.append(tied[digits < border])
+        count, tied, depth = count - len(chosen[-1]), tied[digits == border], depth + 8
+    rows = np.sort(np.concatenate([*chosen, tied[:count]]))
+    depths = range(0, lengths[rows].max(initial=1), 8)
+    return rows[np.lexsort([keys(rows, depth) for depth in reversed(depths)])]
