@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from itertools import permutations
@@ -25,8 +26,10 @@ from allkin.store.release import turn
 
 BRIDGES = 4  # how many of a query's best homologs lead on to further ones
 QUERY_RESIDUES = 1 << 21  # searched at a time
-TARGET_RESIDUES = 1 << 25  # likewise, if the memory allows
-_BYTES_PER_TARGET_RESIDUE = 60
+# Many queries need many targets at a time to fill the vectors; for few, the cache counts more.
+TARGET_RESIDUES = 1 << 22, 1 << 24
+_TARGETS_PER_QUERY = 32
+_BYTES_PER_TARGET_RESIDUE = 40
 
 
 class Searcher:
@@ -39,9 +42,7 @@ class Searcher:
         self._sequences = sequences = self._release.sequences()
         self._live = self._release.copy_counts > 0
         self._seed_options = SeedOptions(leniency(sequences))
-        limit = min(working_memory(memory) // _BYTES_PER_TARGET_RESIDUE, TARGET_RESIDUES)
-        runs = runs_up_to(sequences.lengths, limit)
-        self._targets = [sequences.slice(run.start, run.stop) for run in runs]
+        self._room = working_memory(memory) // (threads * _BYTES_PER_TARGET_RESIDUE)
 
     def _new_aligner(self, *, keep_biased: bool) -> Aligner:
         rule = replace(self._release.settings.rule, keep_biased=keep_biased)
@@ -72,8 +73,16 @@ class Searcher:
         return SearchHits(placements, concatenate(kept, PAIR))
 
     def _seeded(self, aligner: Aligner, queries: Sequences) -> Pairs:
-        found = (aligner.search(queries, part, self._seed_options) for part in self._targets)
-        return self._query_first(concatenate((each.pairs for each in found), PAIR))
+        least, most = TARGET_RESIDUES
+        limit = min(max(_TARGETS_PER_QUERY * len(queries.residues), least), most, self._room)
+        indexed, targets = aligner.index(queries), self._sequences
+
+        def search(run: slice) -> Pairs:
+            part = targets.slice(run.start, run.stop)
+            return self._query_first(aligner.search(indexed, part, self._seed_options).pairs)
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            return concatenate(pool.map(search, runs_up_to(targets.lengths, limit)), PAIR)
 
     def _query_first(self, pairs: Pairs) -> Pairs:
         turn(pairs, pairs["first"] < len(self._sequences))
@@ -85,11 +94,9 @@ class Searcher:
         ranks = np.arange(len(known)) - known["first"].searchsorted(known["first"])
         bridges = take(known, ranks < BRIDGES)
         positions, partners = self._partners(bridges["second"])
-        keys = np.setdiff1d(
-            bridges["first"][positions].astype(np.int64) << 32 | partners,
-            known["first"].astype(np.int64) << 32 | known["second"],
-        )
-        keys = keys[self._live[keys & 0xFFFFFFFF]]
+        keys = np.sort(bridges["first"][positions].astype(np.int64) << 32 | partners)
+        keys = keys[(np.diff(keys, prepend=-1) > 0) & self._live[keys & 0xFFFFFFFF]]
+        keys = np.setdiff1d(keys, known["first"].astype(np.int64) << 32 | known["second"], True)
         targets, second = np.unique(keys & 0xFFFFFFFF, return_inverse=True)
         found = self._aligner.align(
             queries.followed_by(self._sequences.take(targets)),
@@ -115,7 +122,15 @@ class Searcher:
         lone = np.flatnonzero(~np.isin(queries.ids, pairs["first"][pairs["kept"]]))
         if self._release.settings.rule.keep_biased or not len(lone):
             return queries.ids[:0]
-        found = self._seeded(self._aligner_with_biased, queries.take(lone))
+        # A second search is spent only on those simple enough to match their own reversal.
+        forward = queries.take(lone)
+        backward = np.concatenate([forward[k][::-1] for k in range(len(lone))])
+        both = forward.followed_by(Sequences(forward.ids, forward.offsets, backward))
+        places = np.arange(len(lone), dtype=np.int32)
+        simple = self._aligner_with_biased.align(both, places, places + len(lone)).pairs["first"]
+        if not len(simple):
+            return simple
+        found = self._seeded(self._aligner_with_biased, queries.take(simple - queries.ids[0]))
         return found["first"][found["kept"] & found["biased"]]
 
 

@@ -31,7 +31,7 @@ def out(tmp_path_factory):
 
 def test_a_search_foretells_what_adding_the_genome_gives(out, tmp_path, monkeypatch):
     monkeypatch.setattr(search, "QUERY_RESIDUES", 500)
-    monkeypatch.setattr(search, "TARGET_RESIDUES", 2000)
+    monkeypatch.setattr(search, "TARGET_RESIDUES", (2000, 2000))
     before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
     found = allkin.search(out, NEW, threads=2)
     assert {path: path.read_bytes() for path in out.rglob("*") if path.is_file()} == before
@@ -83,7 +83,7 @@ def test_the_evidence_shows_a_rival_orthogroup(out):
         ("X" * 80 + "W", "Most of its letters are X"),
         (NEW["p3"][::-1], "No protein reaches the least score, 181."),
         (NEW["p3"][:27] + "P" * 100, "which is too few for the pair rule"),
-        (ACIDIC[::-1], "It matches only in composition"),
+        ("E" * 90 + "ED" * 40, "It matches only in composition"),
         ("", "It was not searched: no residues."),
     ],
     ids=lambda value: value[:10],
