@@ -24,7 +24,6 @@ from allkin.store.format_1 import Format1Snapshot
 from allkin.store.layout import Layout
 from allkin.store.manifest import FAMILIES, Manifest
 from allkin.store.pairs import StoredPairs
-from allkin.store.proteomes import LIVE_PROTEIN as LIVE_PROTEIN  # transitional
 from allkin.store.proteomes import LOADED_ONCE, StoredProteomes
 from allkin.store.segments import Columns, Pairs
 from allkin.store.settings import Settings

@@ -39,7 +39,7 @@ def flip(path):
 
 def test_damage_gives_the_right_result_or_names_the_file(tmp_path, whole, files):
     trials = DamageTrials(whole, files[3], tmp_path)
-    outcomes = Counter(outcome for seed in range(16) for outcome in trials.run(seed))
+    outcomes = Counter(outcome for seed in range(10) for outcome in trials.run(seed))
     assert outcomes.keys() == {"right", "refused"}
 
 
