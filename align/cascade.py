@@ -42,16 +42,18 @@ _NARROW_LIMITS = [2**16 / scale for scale, _ in SCALES[:_FIRST_WIDE]]
 
 # In points: a pair this far short of the first pass in the prefilter or coarse pass is dropped,
 PREFILTER_MARGIN, CORRECTED_PREFILTER_MARGIN = 22.0, 30.0
-COARSE_MARGIN = 14.0
+COARSE_MARGIN = 22.0
 FLOOR_MARGIN = 24.0  # and paths this far short are left out of an outline.
 MARGIN, GROWTH, MOST_GROWTH, IDENTICAL = 20.0, 1 / 45, 60.0, 45.0  # see Margins
 # A second coarse pass uses a pair's own distance, and gives a wider outline. It is for those that
-NEAR_MISS = 20.0  # score less than this too little,
+NEAR_MISS = 12.0  # score less than this too little,
 NEAR_SPAN = 0.6  # or span at least this share of what they must,
 CLOSE = 100.0  # and for biased ones under this many PAM, where long gaps may chain their runs.
+ROUNDING = 0.5  # it has 32 bits if the score is short by less than this
+OVERRATED = 10.0
 WIDENING, BIASED_WIDENING = 20.0, 60.0
 
-BATCH_ROWS = 250_000  # bounds the outlines that wait for refinement
+BATCH_ROWS = 600_000  # bounds the outlines that wait for refinement
 STORED_VECTORS = 1 << 19  # the scores that a thread keeps for traceback: up to 64 bytes each
 
 
@@ -123,8 +125,8 @@ class Cascade(threading.local):
             self._test_bias(found, chosen)
             return found
         self._count("coarse_cells", listed)
-        self._outline_and_refine(found, listed, chosen, 0.0)
-        doubt, biased = self._in_doubt(found, listed), found.pairs["biased"]
+        coarse_scores = self._outline_and_refine(found, listed, chosen, 0.0)
+        doubt, biased = self._in_doubt(found, listed, coarse_scores), found.pairs["biased"]
         self._work["refined_again"] += int(np.count_nonzero(doubt))
         for again, widening in ((doubt & ~biased, WIDENING), (doubt & biased, BIASED_WIDENING)):
             if len(chosen := np.flatnonzero(again)):
@@ -145,8 +147,8 @@ class Cascade(threading.local):
 
     def _outline_and_refine(
         self, found: Findings, listed: Listed, chosen: Chosen, widening: float
-    ) -> None:
-        """A `widening` makes it a second try."""
+    ) -> NDArray[np.float64]:
+        """Returns the coarse scores. A `widening` makes it a second try."""
         rows, _ = self._lengths(listed)
         before = found.pairs["score"][chosen]
         if widening:
@@ -166,9 +168,11 @@ class Cascade(threading.local):
         # The nearer to identical, the more a pair gains at its own distance.
         likely = scores * (1.25 + 1.6 * np.minimum(scores / (IDENTICAL_RESIDUE * rows + 1), 1))
         scales = np.searchsorted(_NARROW_LIMITS, 1.25 * before if widening else likely)
+        scales[abs(before - self._rule.min_score) < ROUNDING] = _FIRST_WIDE
         outlines = np.column_stack((starts[outlined], starts[outlined + 1]))
         self._refine(found, chosen[outlined], scales[outlined], outlines, runs, floor)
         self._test_bias(found, chosen[found.pairs["score"][chosen] > before])
+        return scores
 
     def _refine(
         self,
@@ -214,11 +218,15 @@ class Cascade(threading.local):
         chosen = chosen[found.segments[chosen] > 0]
         found.pairs["biased"][chosen] = self._bias_test.biased(found.pairs.take(chosen))
 
-    def _in_doubt(self, found: Findings, listed: Listed) -> NDArray[np.bool_]:
+    def _in_doubt(
+        self, found: Findings, listed: Listed, coarse_scores: NDArray[np.float64]
+    ) -> NDArray[np.bool_]:
         pairs, rule = found.pairs, self._rule
         span = 1 + np.minimum(pairs["end1"] - pairs["start1"], pairs["end2"] - pairs["start2"])
         needed = np.maximum(rule.min_span, rule.min_span_fraction * self._lengths(listed)[0])
         may_span = (span >= NEAR_SPAN * needed) | pairs["biased"]
-        near = (pairs["score"] >= rule.min_score - NEAR_MISS) & may_span
+        # A path that the coarse pass overrates can crowd the best one out of the outline.
+        overrated = np.maximum(coarse_scores - found.first_pass_scores - OVERRATED, 0)
+        near = (pairs["score"] + overrated >= rule.min_score - NEAR_MISS) & may_span
         doubt = np.where(pairs["kept"], pairs["biased"] & (pairs["distance"] < CLOSE), near)
         return doubt & (found.segments > 0) & (rule.keep_biased | ~pairs["biased"])

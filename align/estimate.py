@@ -26,6 +26,7 @@ class PathSummary(NamedTuple):
 
     lane_scores: NDArray[np.int32]  # [lane]: its integer score in the lane set it was traced in
     counts: NDArray[np.int32]  # [kind]
+    present: NDArray[np.int32]  # the kinds whose counts are not 0
     curve: NDArray[np.float64]  # [lane]: its score in the window round its best grid point
     differences: NDArray[np.float64]
 
@@ -33,6 +34,7 @@ class PathSummary(NamedTuple):
     def allocate(cls) -> PathSummary:
         return cls(
             np.empty(LANES, np.int32),
+            np.empty(KINDS, np.int32),
             np.empty(KINDS, np.int32),
             np.empty(LANES),
             np.empty(_STENCIL),
@@ -109,15 +111,20 @@ def estimate(
 ) -> tuple[int, float]:
     """Darwin's EstimatePam: the grid point that scores the path best, and that score."""
     extensions = _count(work, tables, lane_set, a, b, path)
-    counts = pointer(work.counts, 0)
+    counts, present, kinds = pointer(work.counts, 0), pointer(work.present, 0), 0
+    for kind in range(KINDS - 1):
+        present[kinds] = kind
+        kinds += counts[kind] != 0
+    present[kinds] = KINDS - 1  # it scores 0, and makes their number even
     point, window = _guess_point(work.lane_scores, tables, lane_set), -1
     while window != lane_set_of(point):
         window = lane_set_of(point)
         scores = pointer(tables.kind_scores, window * KINDS * LANES)
         even, odd = splat(extensions * GAP_EXTENSION, LANES), splat(0.0, LANES)
-        for kind in range(0, KINDS, 2):
-            even += splat(float(counts[kind]), LANES) * load(scores, kind * LANES, LANES)
-            odd += splat(float(counts[kind + 1]), LANES) * load(scores, (kind + 1) * LANES, LANES)
+        for k in range(0, kinds, 2):
+            one, other = present[k], present[k + 1]
+            even += splat(float(counts[one]), LANES) * load(scores, one * LANES, LANES)
+            odd += splat(float(counts[other]), LANES) * load(scores, other * LANES, LANES)
         store(work.curve, 0, even + odd)
         point = tables.points[window, _first_maximum(work.curve)]
     return point, work.curve[point - tables.points[window, 0]]

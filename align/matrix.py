@@ -184,9 +184,13 @@ def _sweep(matrix: Matrix, tables: ScoreTables, lane_set: int, a: Any, b: Any, b
             matched1 = _add(score0, load(gains1, at, LANES))
             matched2 = _add(score1, load(gains2, at, LANES))
             matched3 = _add(score2, load(gains3, at, LANES))
-            above = load(edge, column * (passer == band - 1) * 2 * LANES, LANES)
-            down = load(edge, (column * (passer != _NEVER) * 2 + 1) * LANES, LANES)
-            down = _extend(matrix, tables, down, (band - 1 - passer) * BAND)
+            above = down = zero
+            if passer == band - 1:
+                above = load(edge, column * 2 * LANES, LANES)
+                down = load(edge, (column * 2 + 1) * LANES, LANES)
+            elif passer != _NEVER:
+                down = load(edge, (column * 2 + 1) * LANES, LANES)
+                down = _extend(matrix, tables, down, (band - 1 - passer) * BAND)
             score0, across0, down = _cell(matched0, across0, down, opening, extension)
             score1, across1, down = _cell(matched1, across1, down, opening, extension)
             score2, across2, down = _cell(matched2, across2, down, opening, extension)

@@ -22,6 +22,7 @@ from allkin.core.simd import (
     VECTOR_BYTES,
     aligned_copy,
     load,
+    look_up,
     pointer,
     splat,
     store,
@@ -114,10 +115,8 @@ def group_odds(scoring: Scoring) -> NDArray[np.float64]:
 class Indexer:
     def __init__(self, scoring: Scoring, corrected: bool) -> None:
         self.corrected = corrected
-        # [window group]: its seed group, plus 16 times its faults
-        self._seed_groups = np.full(BLANK + 1, 16 * _SPOILT, np.uint8)
+        self._seed_groups = np.empty(TABLE_BYTES, np.int8)  # of each window group
         self._seed_groups[GROUPS[:UNKNOWN]] = _group_numbers(SEED_GROUPS)[:UNKNOWN]
-        self._seed_groups[IN_RUN:BLANK] = self._seed_groups[:TABLE_BYTES] + 16
         # [window group]: by how much its odds against each group exceed 1, and then which it is
         excess = np.zeros((BLANK + 1, 2 * TABLE_BYTES))
         excess[:TABLE_BYTES, :TABLE_BYTES] = np.rint((group_odds(scoring) - 1) * _ODDS_UNIT)
@@ -127,7 +126,7 @@ class Indexer:
     def lay_out(self, sequences: Sequences) -> Side:
         room = -(-sequences.lengths // STEP) * STEP + PAD
         starts = offsets_of(room) + PAD
-        size = starts[-1] + PAD + VECTOR_BYTES
+        size = ((starts[-1] + PAD) // VECTOR_BYTES + 2) * VECTOR_BYTES
         side = Side(
             np.full(size, BLANK, np.uint8),
             np.zeros(size // STEP, np.int32),
@@ -144,7 +143,9 @@ class Indexer:
         """`among` leaves out the seeds that those buckets lack."""
         wanted = np.ones(SEEDS + 1, np.bool_)
         wanted[:-1], wanted[-1] = True if among is None else np.diff(among.starts) > 0, False
-        return Buckets(*_sort(side.letters, self._seed_groups, shape, wanted))
+        return Buckets(
+            *_sort(_reduced(side.letters.view(np.int8), self._seed_groups), shape, wanted)
+        )
 
 
 @kernel
@@ -195,16 +196,29 @@ def _add_bias(side: Side, excess: Any, usual: float, slope: float) -> None:
 
 
 @kernel
-def _sort(letters: Any, seed_groups: Any, shape: Any, wanted: Any) -> tuple[Any, Any]:
+def _reduced(letters: Any, seed_groups: Any) -> Any:
+    """Each letter's seed group, plus 16 times its faults. Both arrays hold signed bytes."""
+    reduced, zero = np.empty(len(letters), np.int8), splat(np.int8(0), VECTOR_BYTES)
+    mark, fault = splat(np.int8(-IN_RUN), VECTOR_BYTES), splat(np.int8(16), VECTOR_BYTES)
+    last_in_run = splat(np.int8(TABLE_BYTES - 1 - IN_RUN), VECTOR_BYTES)
+    spoilt = splat(np.int8(16 * _SPOILT), VECTOR_BYTES)
+    for start in range(0, len(letters), VECTOR_BYTES):
+        own = load(letters, start, VECTOR_BYTES)
+        in_run = look_up(seed_groups, 0, own - mark) + fault
+        other = where_above(own, last_in_run, spoilt, in_run)
+        store(reduced, start, where_above(zero, own, other, look_up(seed_groups, 0, own)))
+    return reduced.view(np.uint8)
+
+
+@kernel
+def _sort(reduced: Any, shape: Any, wanted: Any) -> tuple[Any, Any]:
     """Counting sort of the positions that have a wanted seed."""
-    count, reduced = len(letters) - PAD, np.empty(len(letters), np.uint8)
-    for position in range(len(letters)):
-        reduced[position] = seed_groups[letters[position]]
-    keys, groups = np.empty(count, np.uint32), pointer(reduced, 0)
+    count = len(reduced) - PAD
+    keys = np.empty(count, np.uint32)
     for position in range(count):
         key = faults = np.uint32(0)
         for offset in shape:
-            group = groups[position + offset]
+            group = pointer(reduced, offset)[position]
             key = np.uint32(key * np.uint32(SEED_LETTERS) + (group & np.uint8(15)))
             faults = np.uint32(faults + (group >> np.uint8(4)))
         keys[position] = key if faults < _SPOILT else np.uint32(SEEDS)

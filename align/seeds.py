@@ -30,7 +30,7 @@ from allkin.align.seed_index import (
     group_odds,
 )
 from allkin.align.sequences import Sequences
-from allkin.core.jit import helper, kernel
+from allkin.core.jit import helper, inlined, kernel
 from allkin.core.simd import (
     TABLE_BYTES,
     VECTOR_BYTES,
@@ -52,7 +52,7 @@ from allkin.core.simd import (
 )
 from allkin.core.thread_pool import ThreadPool
 
-WINDOW_SCORE = 53.5  # what a window must score, in points, on top of both sides' handicaps
+WINDOW_SCORE = 52.0  # what a window must score, in points, on top of both sides' handicaps
 
 LANES = VECTOR_BYTES
 ZERO, HIGHEST = -128, 127  # a window that reaches the second passes, whatever its handicaps
@@ -140,9 +140,9 @@ def _extend(run: Any, table: Any, letters: Any, column: int, left: Any, right: A
     return add_saturating(run, look_up(table, letters[column + 1] * TABLE_BYTES, right))
 
 
-@helper
-def _score_windows(table: Any, letters: Any, starts: Any, turned: Any, tops: Any) -> None:
-    """Set `tops[row, lane]` to the best run's score, for ROWS windows."""
+@inlined
+def _score_windows(table: Any, letters: Any, starts: Any, turned: Any, tops: Any) -> Any:
+    """Set `tops[row, lane]` to the best run's score, for ROWS windows, and return their best."""
     letters0, letters1 = pointer(letters, starts[0]), pointer(letters, starts[1])
     letters2, letters3 = pointer(letters, starts[2]), pointer(letters, starts[3])
     run0 = run1 = run2 = run3 = top0 = top1 = top2 = top3 = splat(np.int8(ZERO), LANES)
@@ -156,6 +156,7 @@ def _score_windows(table: Any, letters: Any, starts: Any, turned: Any, tops: Any
         top2, top3 = maximum(top2, run2), maximum(top3, run3)
     for row, top in enumerate((top0, top1, top2, top3)):
         store(tops, row * LANES, top)
+    return maximum(maximum(top0, top1), maximum(top2, top3))
 
 
 @helper
@@ -214,6 +215,8 @@ def _join(
         left, right = target_buckets.starts[seed], target_buckets.starts[seed + 1]
         if top == bottom:
             continue
+        size = np.int64(bottom - top)
+        hits += size * (size - 1) // 2 if within else size * (right - left)
         _prefetch_windows(queries, rows, top, bottom)
         if not within:
             _prefetch_windows(targets, lanes, left, right)
@@ -226,16 +229,17 @@ def _join(
                 transpose(source, pointer(lanes, block), pointer(turned, column * LANES))
             for lane in range(min(right - block, LANES)):
                 handicaps[lane] = targets.handicaps[_step_of(lanes[block + lane])]
-            bars = add_saturating(usual, load(handicaps, 0, LANES))
+            bars = minimum(add_saturating(usual, load(handicaps, 0, LANES)), highest)
+            used = _lowest_bits(right - block)
             for group in range(first_row, bottom, ROWS):
-                _score_windows(table, queries.letters, pointer(rows, group), turned, tops)
+                best = _score_windows(table, queries.letters, pointer(rows, group), turned, tops)
+                if not lanes_above(best, bars) & used:
+                    continue
                 for row in range(group, min(group + ROWS, bottom)):
-                    width = min((row if within else right) - block, LANES)
-                    hits += width
                     own = splat(queries.handicaps[_step_of(rows[row])], LANES)
                     bar = minimum(add_saturating(bars, own), highest)
                     mask = lanes_above(load(tops, (row - group) * LANES, LANES), bar)
-                    mask &= _lowest_bits(width)
+                    mask &= _lowest_bits((row if within else right) - block)
                     while mask:
                         lane, mask = trailing_zeros(mask), mask & mask - 1
                         entry = pointer(queue, 2 * queued)

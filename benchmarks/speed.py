@@ -20,7 +20,7 @@ from rig.verdict import verdict
 
 from allkin.store.release import Release
 
-SHARES = ("recall", "precision", "same_score", "same_alignment")
+SHARES = ("recall", "precision", "same_score", "near_score", "same_alignment")
 
 
 def main() -> bool:
@@ -31,6 +31,7 @@ def main() -> bool:
     parser.add_argument("--ratio", type=float, default=1, help="of DIAMOND's time to allkin's")
     parser.add_argument("--gigabytes", type=float, default=4, help="peak memory")
     parser.add_argument("--speed-up", type=float, help="of wall time, with twice the threads")
+    parser.add_argument("--keep-biased", action="store_true")
     for share in SHARES:
         parser.add_argument(f"--{share.replace('_', '-')}", type=float, default=0, help="percent")
     options = parser.parse_args()
@@ -38,7 +39,8 @@ def main() -> bool:
 
     def run(threads: int) -> Timed:
         shutil.rmtree(project, ignore_errors=True)
-        return timed("run", options.proteomes, "-o", project, "--threads", threads)
+        rule = ["--keep-biased"] * options.keep_biased
+        return timed("run", options.proteomes, "-o", project, "--threads", threads, *rule)
 
     compile_kernels()
     ours = run(options.threads)

@@ -2,7 +2,8 @@
 
 reference.npz has the arrays `first` and `second` (proteins), `centiscore`, `grid_index` and
 `ranges` (start and end on `first`, then on `second`). Proteins are numbered from 0: genomes by
-name, proteins in the order of their files.
+name, proteins in the order of their files. biased.npy beside it has a packed bit for each pair,
+set for those that owe their score to composition.
 """
 
 from pathlib import Path
@@ -30,7 +31,8 @@ def numbered_pairs(release: Release) -> np.ndarray:
 
 def agreement(release: Release, reference_path: Path) -> dict[str, float]:
     """Recall and precision, and the shares of the common pairs with the same score (to 0.1 and one
-    part in 10,000) and with the same alignment (the same ranges, and a distance within 1%).
+    part in 10,000), a near score (within 1%) and the same alignment (the same ranges, and a
+    distance within 1%). Recall leaves out the biased pairs if the release's rule does.
     """
     pairs, reference = numbered_pairs(release), np.load(reference_path)
     keys = (pair_keys(table["first"], table["second"]) for table in (pairs, reference))
@@ -41,10 +43,14 @@ def agreement(release: Release, reference_path: Path) -> dict[str, float]:
     distances = GRID[reference["grid_index"][theirs]]
     same_distance = np.isclose(common["distance"], distances, rtol=0.01, atol=0.01)
     scores = reference["centiscore"][theirs] / 100
+    wanted = np.ones(len(reference["first"]), bool)
+    if not release.settings.rule.keep_biased:
+        wanted = np.unpackbits(np.load(reference_path.with_name("biased.npy")))[: len(wanted)] == 0
     return {
-        "recall": len(common) / len(reference["first"]),
+        "recall": wanted[theirs].sum() / wanted.sum(),
         "precision": len(common) / len(pairs),
         "same_score": np.isclose(common["score"], scores, rtol=1e-4, atol=0.1).mean(),
+        "near_score": np.isclose(common["score"], scores, rtol=0.01).mean(),
         "same_alignment": (same_ranges & same_distance).mean(),
     }
 

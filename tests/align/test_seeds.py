@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from oracles import SCORING, SEQUENCES, aligner, mutate, pack, random_protein, related_pairs, seeded
 
 from allkin.align import seed_index, seeds
-from allkin.align.sequences import ALPHABET
+from allkin.align.sequences import ALPHABET, Sequences
 from allkin.core.thread_pool import ThreadPool
 
 
@@ -91,3 +91,12 @@ def test_a_kept_index_changes_no_pair(exact):
     assert len(expected) > 10
     for sides in ((own.index(queries), targets), (other.index(queries), own.index(targets))):
         assert own.search(*sides).pairs.tobytes() == expected.tobytes()
+
+
+def test_one_query_against_more_targets_than_the_allocator_keeps_on_its_heap():
+    random = np.random.default_rng(4)
+    offsets = np.arange(0, 36_000_001, 3000)
+    residues = random.integers(0, 20, offsets[-1], np.uint8)
+    targets = Sequences(np.arange(len(offsets) - 1, dtype=np.int32), offsets, residues)
+    pairs = aligner(False).search(targets.slice(700, 701), targets).pairs
+    assert pairs[["first", "second", "identities"]].tolist() == [(700, 700, 3000)]
