@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -66,6 +68,16 @@ class ProteinGroups(Membership):
     def labels(self) -> Labels:
         """The ids, by number."""
         return Labels.of(["", *map(self.name, range(1, int(self.number_of.max(initial=0)) + 1))])
+
+    def only(self, numbers: ArrayLike) -> Self:
+        """With the members of just these groups, which spares sorting all the others."""
+        wanted = np.zeros(int(self.number_of.max(initial=0)) + 1, np.bool_)
+        wanted[np.asarray(numbers, np.int64)] = True
+        some = copy(self)
+        for name in ("by_group", "sizes", "genome_counts", "numbers"):
+            vars(some).pop(name, None)
+        some.order = self.order[wanted.take(self.number_of).take(self.order)]
+        return some
 
     def classes(self, numbers: NDArray[np.integer]) -> NDArray[np.int64]:
         """Positions in CLASSES."""

@@ -80,7 +80,7 @@ def _by_id(catalog: Catalog, text: str, fold: Callable[[str], str]) -> Proteins:
 
 def _by_group(catalog: Catalog, text: str, kind: str) -> Proteins:
     groups = catalog.families if kind == "family" else catalog.orthogroups
-    return groups.members(groups.number(text) or 0) if groups else _NONE
+    return groups.members(number) if groups and (number := groups.number(text)) else _NONE
 
 
 def _by_gene(catalog: Catalog, text: str) -> Proteins:

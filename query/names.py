@@ -6,8 +6,9 @@ brings.
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -31,14 +32,16 @@ class Names:
     """Codes are by protein id. Their labels are in alphabetical order, and label 0 is empty."""
 
     def __init__(self, index: AnyDerived) -> None:
-        self._read = index.read
+        self._index, self._read = index, index.read
 
     @classmethod
     def of(cls, release: Release) -> Names:
         if release.has(LOOKUP):
             return cls(release.derived(LOOKUP))
+        # Only the newest release stores them, and an older one has most of its genomes.
+        newest = Release.open(release.folder) if release.number else release
         with ThreadRunner(1) as runner:
-            return cls(derive(release, {}, runner=runner))
+            return cls(_index(release, newest if newest.has(LOOKUP) else None, runner))
 
     @cached_property
     def gene(self) -> NDArray[np.int32]:
@@ -63,9 +66,19 @@ class Names:
 
     def known_as(self, keys: Iterable[str]) -> NDArray[np.int32]:
         """The proteins that have one of these ids or accessions, in any case."""
-        (digests, proteins), wanted = self.keys, _digests(keys)
+        wanted = _digests(keys)
+        if len(wanted) == 1 and "keys" not in vars(self):
+            return self._with_digest(wanted[0])
+        digests, proteins = self.keys
         starts, stops = digests.searchsorted(wanted, "left"), digests.searchsorted(wanted, "right")
         return np.unique(proteins[expand(starts, stops - starts)[1]])
+
+    def _with_digest(self, digest: np.uint64) -> NDArray[np.int32]:
+        """Reads only the pages on its way, for a command that looks up one name and ends."""
+        places = range(self._index.length("key_digests"))
+        digest_at = cache(lambda place: self._read("key_digests", place, place + 1)[0])
+        start, stop = (end(places, digest, key=digest_at) for end in (bisect_left, bisect_right))
+        return np.unique(self._read("key_proteins", start, stop))
 
 
 class NamedProteins(NamedTuple):
@@ -79,7 +92,11 @@ class NamedProteins(NamedTuple):
 
 
 def derive(release: Release, settings: dict[str, Any], *, runner: Runner, **_: Any) -> Derived:
-    """The same arrays, whether or not an earlier release has them."""
+    return _index(release, release.earlier(LOOKUP), runner)
+
+
+def _index(release: Release, other: Release | None, runner: Runner) -> Derived:
+    """The arrays are the same whether or not an `other` release has some of the genomes."""
 
     def calls(genomes: Iterable[StoredGenome]) -> Iterator[Call]:
         for genome in genomes:
@@ -90,10 +107,10 @@ def derive(release: Release, settings: dict[str, Any], *, runner: Runner, **_: A
 
     parts: list[NamedProteins] = []
     genomes = sorted(release.genomes, key=lambda genome: genome.id)
-    if (earlier := release.earlier(LOOKUP)) is not None:
-        before = {(genome.id, genome.annotation_checksum) for genome in earlier.genomes}
+    if other is not None:
+        before = {(genome.id, genome.annotation_checksum) for genome in other.genomes}
         same = {g.id: g for g in genomes if (g.id, g.annotation_checksum) in before}
-        parts.append(_part_of(Names.of(earlier), _proteins_of(same.values())))
+        parts.append(_part_of(Names.of(other), _proteins_of(same.values())))
         genomes = [genome for genome in genomes if genome.id not in same]
     parts += runner.map(calls(genomes))
     count, members = len(release.protein_table), [part.proteins for part in parts]

@@ -1,5 +1,6 @@
 import pytest
 
+from allkin.query.catalog import Catalog
 from allkin.query.lookup import containing, find
 from allkin.query.words import one_edit_from
 
@@ -35,8 +36,10 @@ CDS, GI = "lcl|NC_1.1_prot_WP_000963143.1_1", "gi|29374663|ref|NP_813815.1|"
     ],
 )
 def test_what_a_name_finds(catalog, text, matched, ids):
-    found = find(catalog, text)
-    assert (found.matched, catalog.release.protein_names(found.proteins)) == (matched, ids)
+    catalog.prepare()
+    for each in catalog, Catalog(catalog.release):
+        found = find(each, text)
+        assert (found.matched, catalog.release.protein_names(found.proteins)) == (matched, ids)
 
 
 def test_a_groups_id_finds_its_members(catalog):

@@ -119,5 +119,5 @@ def _listed(catalog: Catalog, text: str, found: Matches) -> MatchList:
     if groups := catalog.families if found.matched == "family" else catalog.pan_genome:
         numbers, counts = np.unique(groups.number_of[found.proteins], return_counts=True)
         order = (-counts).argsort(kind="stable")
-        rows = records(groups.columns(numbers[order]) | {"matches": counts[order]})
+        rows = records(groups.only(numbers).columns(numbers[order]) | {"matches": counts[order]})
     return MatchList(text, found.matched, rows, records(catalog.protein_columns(found.proteins)))

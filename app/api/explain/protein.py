@@ -148,7 +148,7 @@ def explain_protein(
 
 
 def _group_row(groups: ProteinGroups, protein: int) -> Row:
-    return records(groups.columns([groups.number_of[protein]]))[0]
+    return records(groups.only([groups.number_of[protein]]).columns())[0]
 
 
 def _why_no_homolog(release: Release, protein: int) -> str:
