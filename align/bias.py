@@ -26,11 +26,13 @@ from allkin.core.simd import aligned_copy, load, part, pointer, splat, store
 
 # These are fitted to reversed proteins and to curated orthogroups, of yeasts and of animals.
 DOUBTFUL_SHARE = 0.75  # a pair is reversed if correction leaves less of its score than this,
-REVERSED_SHARE = 0.85  # and suspect if it then scores more of it than this.
+DISTANT = 250.0  # or if it is further apart than this, in PAM,
+REVERSED_SHARE = 0.8  # and suspect if it then scores more than this share.
 COPY_SHARE = 0.9  # the identities of near-copies, as a share of the longer one's length
-# A domain scores this share of the first pass's threshold with either sequence's profile corrected,
-DOMAIN_SHARE = 0.8
-DOMAIN_OVER_REVERSED = 2.0  # and so many times what the two score if one is reversed.
+# A domain scores a share of the first pass's threshold with either sequence's profile corrected.
+# That goes from the first to the second as the pair's corrected score falls from the threshold to
+DOMAIN_SHARES, HOPELESS = (0.8, 1.2), -100.0
+DOMAIN_OVER_REVERSED = 2.0  # It also scores so many times what the two do if one is reversed.
 
 _ROW = 24  # the letters, and up to a whole number of vectors
 
@@ -68,7 +70,8 @@ class BiasTest:
         corrected = _corrected_scores(self._packed, pairs, self._odds, points)
         suspect = ~copies & (corrected < least)
 
-        doubtful = ~copies & ~suspect & (corrected < DOUBTFUL_SHARE * scores)
+        doubtful = (corrected < DOUBTFUL_SHARE * scores) | (pairs["distance"] > DISTANT)
+        doubtful &= ~copies & ~suspect
         some = take(pairs, doubtful)
         matrices = self._matrices.table, self._matrices.at(some["distance"])
         backwards = _reversed_scores(self._coarse, self._packed, some, *matrices)
@@ -77,7 +80,9 @@ class BiasTest:
         # A weaker pair cannot hold a domain beside what composition gives.
         strong = np.flatnonzero(suspect & (scores >= self._rule.min_score))
         listed = np.column_stack((pairs["first"][strong], pairs["second"][strong]))
-        units = DOMAIN_SHARE * least * prefilter.SCALE
+        shortfall = np.clip((least - corrected[strong]) / (least - HOPELESS), 0, 1)
+        shares = DOMAIN_SHARES[0] + shortfall * (DOMAIN_SHARES[1] - DOMAIN_SHARES[0])
+        units = shares * least * prefilter.SCALE
         domains = _share_domain(self._coarse, self._corrected, self._packed, listed, units)
         suspect[strong[domains]] = False
         return suspect
@@ -139,7 +144,7 @@ def _reversed_scores(
 
 @kernel
 def _share_domain(
-    coarse: CoarsePass, corrected: Prefilter, sequences: Any, listed: Any, least: float
+    coarse: CoarsePass, corrected: Prefilter, sequences: Any, listed: Any, least: Any
 ) -> Any:
     """By coarse passes over the whole sequences. The two must have the same profile."""
     shared, memory = np.ones(len(listed), np.bool_), np.empty(len(coarse.tops) * TILE, np.uint8)
@@ -149,9 +154,9 @@ def _share_domain(
             a, b = part(*sequences, listed[k, side]), part(*sequences, listed[k, 1 - side])
             set_columns(corrected, b)
             weakest = min(weakest, sweep(coarse, layout_of(len(a), len(b)), a))
-            if weakest >= least:
+            if weakest >= least[k]:
                 backwards = max(backwards, _sweep_backwards(coarse, a, len(b), memory))
-            if weakest < max(least, DOMAIN_OVER_REVERSED * backwards):
+            if weakest < max(least[k], DOMAIN_OVER_REVERSED * backwards):
                 shared[k] = False
                 break
     return shared
