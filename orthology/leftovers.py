@@ -23,7 +23,7 @@ from allkin.protocol.calls import Call, Shared, task_function
 from allkin.protocol.runner import Runner
 from allkin.store.release import Release
 
-FIRST_PASS_SCORE, LEAST_SCORE, LENIENCY = 90.0, 110.0, 10
+FIRST_PASS_SCORE, LEAST_SCORE, LENIENCY = 90.0, 110.0, 5
 MEMBERS = 4  # of each family are searched, at most
 # The search is this share of all against all, in matrix cells, or at least so many.
 SHARE, LEAST_CELLS = 0.03, 10**12
