@@ -11,6 +11,7 @@ import json
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import polars as pl
@@ -20,6 +21,8 @@ from rig.verdict import verdict
 import allkin
 from allkin.formats.fasta import write_fasta
 from allkin.formats.inputs.genomes import read_genomes
+
+RIGHT = "placed in it"
 
 
 def diamond_seconds(proteomes: Path, work: Path, name: str) -> float:
@@ -59,13 +62,26 @@ def recall(found: Path, added: allkin.Results, name: str) -> float:
     return len(expected.intersection(hits.iter_rows())) / len(expected)
 
 
-def placements(found: Path, before: set[str], added: allkin.Results, name: str) -> tuple[int, ...]:
-    """How many proteins join an existing orthogroup, were placed in it, and were placed at all."""
-    placed = dict(read_table(found / "placements.tsv").select("query", "orthogroup").iter_rows())
-    table = added.proteins(name)
-    joined = zip(table["protein"], table["orthogroup"], strict=True)
-    right = [placed[protein] == group for protein, group in joined if group in before]
-    return len(right), sum(right), sum(map(bool, placed.values()))
+def placements(found: Path, before: set[str], added: allkin.Results, name: str) -> Counter[str]:
+    """What became of the proteins that join an orthogroup which was there `before`."""
+    table = added.proteins()
+    after = dict(
+        zip(zip(table["genome"], table["protein"], strict=True), table["orthogroup"], strict=True)
+    )
+    ended = before - set(after.values())
+    fates: Counter[str] = Counter()
+    for row in read_table(found / "placements.tsv").iter_rows(named=True):
+        if (joined := after.get((name, row["query"]))) not in before:
+            continue
+        if row["orthogroup"] == joined:
+            fates[RIGHT] += 1
+        elif after.get((row["best_genome"], row["best_protein"])) != joined:
+            fates["placed elsewhere or nowhere"] += 1
+        elif row["orthogroup"] in ended:
+            fates["placed in one that the addition merged into it"] += 1
+        else:
+            fates["placed beside a protein that the addition moved into it"] += 1
+    return fates
 
 
 def main() -> bool:
@@ -85,9 +101,11 @@ def main() -> bool:
         seconds = timed("search", project, queries, "-o", found, "--threads", 1).cpu_seconds
         added = allkin.run(queries, project)
         share = recall(found, added, name)
-        joining, right, placed = placements(found, before, added, name)
+        fates = placements(found, before, added, name)
     diamond = diamond_seconds(arguments.proteomes, work, name)
-    print(f"     {placed:,} proteins were placed, and {joining:,} join an existing orthogroup")
+    joining, right = fates.total(), fates[RIGHT]
+    for fate, count in fates.most_common():
+        print(f"     {count / joining:.2%} of {joining:,} that join an orthogroup were {fate}")
     met = [
         verdict("pairs found", f"{share:.3%}", "99.5%", share >= 0.995),
         verdict("placed rightly", f"{right / joining:.2%}", "97%", right >= 0.97 * joining),
