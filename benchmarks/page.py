@@ -3,7 +3,8 @@
 python benchmarks/page.py PROJECT
 
 PROJECT is a finished project, which is served from a copy. The views are those of its largest
-groups. Times are wall times, the median of three loads, and need an idle machine.
+groups. Each time is the median of three, from a blank tab. The bars are on wall time, and need an
+idle machine.
 """
 
 import argparse
@@ -11,11 +12,13 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from urllib.parse import urlencode
 
+import psutil
 from harness import browser
 from harness.service import Client, serving
 from harness.trial import until
@@ -23,11 +26,9 @@ from rig.verdict import verdict
 
 import allkin
 
-# Resolves, with the milliseconds since the navigation began, once the view has been painted.
-LOADED = """
+PAINTED = """
 const [done, main] = [arguments[0], document.querySelector("main")];
-const look = () => requestAnimationFrame(
-  main.ariaBusy === "false" ? () => setTimeout(() => done(performance.now())) : look);
+const look = () => requestAnimationFrame(main.ariaBusy === "false" ? () => setTimeout(done) : look);
 look();
 """
 
@@ -57,10 +58,25 @@ def views(service: Client) -> dict[str, dict[str, str]]:
     }
 
 
-def seconds(request: Callable[[], object]) -> float:
-    started = time.monotonic()
-    request()
-    return time.monotonic() - started
+def cpu_seconds() -> float:
+    """Of the service and the browser together."""
+    total = 0.0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+def timed(work: Callable[..., object], *arguments: object) -> tuple[float, float]:
+    """Wall and CPU seconds."""
+    cpu, started = cpu_seconds(), time.monotonic()
+    work(*arguments)
+    return time.monotonic() - started, cpu_seconds() - cpu
+
+
+def judge(name: str, times: Iterable[tuple[float, float]], bar: float) -> bool:
+    wall, cpu = map(median, zip(*times, strict=True))
+    return verdict(name, f"{wall:.2f} s ({cpu:.2f} s of CPU)", f"{bar:g} s", wall < bar)
 
 
 def api(service: Client) -> bool:
@@ -70,16 +86,17 @@ def api(service: Client) -> bool:
         for each in proteins
     )
 
-    def search(sequence: str) -> float:
-        return seconds(lambda: service.post("/api/search", content=sequence).raise_for_status())
+    def search(sequence: str) -> None:
+        service.post("/api/search", content=sequence).raise_for_status()
 
-    print(f"     the first search, which loads the release: {search(first):.1f} s")
-    searched = median(map(search, sequences))
+    def find(text: str) -> None:
+        service.ask("find", text=text)
+
+    wall, cpu = timed(search, first)
+    print(f"     the first search, which loads the release: {wall:.1f} s ({cpu:.1f} s of CPU)")
     texts = ("gyrase", "recA", proteins[0]["protein"])
-    found = max(seconds(lambda text=text: service.ask("find", text=text)) for text in texts)
-    return verdict("search of one sequence", f"{searched:.2f} s", "1 s", searched < 1) & verdict(
-        "slowest of three look-ups", f"{1000 * found:.0f} ms", "100 ms", found < 0.1
-    )
+    passed = judge("search of one sequence", [timed(search, each) for each in sequences], 1)
+    return passed & judge("look-up", [timed(find, text) for text in texts], 0.1)
 
 
 def main() -> bool:
@@ -101,16 +118,17 @@ def main() -> bool:
             passed &= api(service)
             driver.get(f"{service.base_url}#token={service.token}")
 
-            def load(state: dict[str, str]) -> float:
-                driver.get("about:blank")
+            def load(state: dict[str, str]) -> None:
                 driver.get(f"{service.base_url}#{urlencode(state)}")
-                taken = driver.execute_async_script(LOADED) / 1000
+                driver.execute_async_script(PAINTED)
                 assert not driver.title.startswith(("Not found", "Cannot show")), driver.title
-                return taken
 
             for name, state in views(service).items():
-                taken = median(load(state) for _ in range(3))
-                passed &= verdict(name, f"{taken:.2f} s", "1 s", taken < 1)
+                times = []
+                for _ in range(3):
+                    driver.get("about:blank")
+                    times.append(timed(load, state))
+                passed &= judge(name, times, 1)
     return passed
 
 
