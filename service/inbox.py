@@ -167,9 +167,10 @@ class Inbox:
     def _follows(self, source: Source, genome: CheckedGenome) -> bool:
         """Whether the genome is a later state of one that the inbox gave, and so replaces it."""
         last = self._deliveries.get(genome.name)
-        if not last or last.checksum != self._intake.outlook(genome.name)[1]:
+        old = self._intake.expected_genome(genome.name) if last else None
+        if not (last and old and old.checksum == last.checksum):
             return False
-        new, old = read_checked(genome.file), self._intake.expected_genome(genome.name)
+        new = read_checked(genome.file)
         if is_start_of(new, old):
             problem = f"it holds only the start of {genome.name}, which the project has"
             remedy = "Finish copying it. If it is whole, upload it and ask to replace that genome"

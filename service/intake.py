@@ -122,8 +122,9 @@ class Intake:
                     allowed = not expected or genome.name in replacing
                     (new if allowed else taken).append(genome)
                 elif genome.name in replacing:
-                    described = self.expected_genome(genome.name).annotation_checksum
-                    new += [genome] * (described != genome.annotation_checksum)
+                    old = self.expected_genome(genome.name)
+                    if not old or old.annotation_checksum != genome.annotation_checksum:
+                        new.append(genome)
             if taken:
                 raise NameTaken([genome.name for genome in taken], renamable=len(genomes) == 1)
             if new:
@@ -174,10 +175,12 @@ class Intake:
         genome = self._newest().genomes_by_name.get(name)
         return None, genome.checksum if genome else None
 
-    def expected_genome(self, name: str) -> Genome:
-        """The genome of that name once the queue is worked off. There must be one."""
+    def expected_genome(self, name: str) -> Genome | None:
+        """The genome of that name once the queue is worked off."""
         with self._guard:
-            job = self.queue.last_pending(name)
+            job, checksum = self.outlook(name)
+            if not checksum:
+                return None
             return read_queued(job, self.folder) if job else self._newest().read_genome(name)
 
     def _announce(self, job: Job) -> Job:

@@ -18,6 +18,7 @@ from allkin.service.database import Database
 from allkin.service.inbox import DOUBTFUL_SETTLES, Inbox
 from allkin.service.intake import Intake
 from allkin.service.job_queue import JobQueue
+from allkin.service.uploads import accept_upload
 
 TEXT = fasta(proteins(1, range(10)))
 
@@ -54,7 +55,7 @@ class Lab:
         self.wait()
 
     def proteins(self, name):
-        return self.intake.outlook(name)[1] and len(self.intake.expected_genome(name).ids)
+        return (genome := self.intake.expected_genome(name)) and len(genome.ids)
 
     def errors(self):
         return [job.error for job in self.queue.page("failed", [], "id", False, 0, 99)[1]]
@@ -110,6 +111,22 @@ def test_a_file_that_is_plainly_cut_is_refused_until_it_is_whole(lab, content, m
     assert not lab.proteins("g")
     lab.copy("g.faa", TEXT)
     assert lab.proteins("g") == 10
+
+
+def test_an_annotation_is_taken_when_its_assembly_has_come(lab):
+    lab.copy("g.gff", "##gff-version 3\nc\t.\tCDS\t1\t15\t.\t+\t0\tID=g1\n")
+    assert not lab.proteins("g")
+    lab.copy("g.fna", ">c\nATGAAAGTTTGGTAACCGGCCTTAA\n")
+    assert lab.intake.expected_genome("g").letters == [b"MKVW"]
+
+
+def test_an_upload_of_fasta_is_read_whatever_its_name(lab):
+    names = {name: name for name in ("E. coli K-12", "x.csv", "x.splice", "x_DNA", "annot")}
+    names |= {"y_additional.fasta": "y_additional", "z_protein.faa.gz": "z_protein"}
+    for file, name in (names | {"protein.faa": "protein"}).items():
+        with lab.intake.arrival() as folder:
+            (folder / file).write_text(TEXT)
+            assert accept_upload(lab.intake, folder / file, None, False).genome == name
 
 
 def test_a_file_that_is_open_for_writing_waits(lab):
