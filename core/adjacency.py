@@ -32,8 +32,12 @@ class Adjacency(NamedTuple):
         nodes: int,
         dtype: DTypeLike = np.int32,
         scratch: Path | None = None,
+        place: Callable[..., None] | None = None,
     ) -> Adjacency:
-        """From chunks of (sources, targets), read twice. Many links go to a file in `scratch`."""
+        """From chunks of (sources, targets), read twice. Many links go to a file in `scratch`.
+
+        It is several times quicker with `core.scatter.scatter` as `place`.
+        """
         degrees = np.zeros(nodes, np.int64)
         for sources, _ in chunks():
             np.add.at(degrees, sources, 1)
@@ -43,7 +47,7 @@ class Adjacency(NamedTuple):
         for sources, targets in chunks():
             for start in range(0, len(sources), _PIECE):
                 piece = slice(start, start + _PIECE)
-                _place(sources[piece], targets[piece], free, placed)
+                (place or _place)(sources[piece], targets[piece], free, placed)
         return cls(starts, placed)
 
     @property

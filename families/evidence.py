@@ -61,7 +61,8 @@ class Evidence:
                 usable = live[first] & live[second]
                 if not biased:
                     usable &= ~pairs["biased"] | (first == second)
-                hits = {name: pairs[name][usable] for name in columns[:-1]}
+                chosen = slice(None) if usable.all() else usable
+                hits = {name: pairs[name][chosen] for name in columns[:-1]}
                 hits["bits"] = bit_scores(hits["score"])
                 if weight == "log-e":
                     # `first` is the shorter sequence, and as the query it has the better E-value.

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from allkin.core.adjacency import Adjacency
 from allkin.core.arrays import expand, offsets_of
 from allkin.core.jit import helper, kernel
+from allkin.core.scatter import scatter
 
 # Each pair of nodes occurs once, either way round. `first == second` weighs a node's own copies.
 EDGE = np.dtype([("first", "<i4"), ("second", "<i4"), ("weight", "<f4")])
@@ -97,7 +98,10 @@ class Graph(AnyGraph):
         own = np.zeros(len(ids), np.float32)
         pieces = [each[at : at + _PIECE] for each in chunks for at in range(0, len(each), _PIECE)]
         offsets, packed = Adjacency.gather(
-            lambda: (_both_ways(edges, node_of, own) for edges in pieces), len(ids), np.int64
+            lambda: (_both_ways(edges, node_of, own) for edges in pieces),
+            len(ids),
+            np.int64,
+            place=scatter,
         )
         neighbours, weights = np.empty(len(packed), np.int32), np.empty(len(packed), np.float32)
         _transpose(offsets, packed, offsets.copy(), neighbours, weights.view(np.uint32))

@@ -4,14 +4,17 @@ Workers list the pairs. The master hands them the stored pages as they are, and 
 are sequences, into tasks.
 """
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
+from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.core.arrays import offsets_of
+from allkin.core.arrays import offsets_of, take
+from allkin.core.scratch import large_array
 from allkin.families import best_homologs
 from allkin.master.stage import Stage
 from allkin.master.tasks import AlignmentTask, digest_of
@@ -35,19 +38,31 @@ class Pairing:
         project = self._project = stage.project
         self._alive = project.draft.copy_counts > 0
         self._new = stage.sequences.value.ids >= project.first_new_sequence
-        chunks = list(project.draft.scan_members())
-        clusters, sequences = (
-            np.concatenate([np.empty(0, np.int32), *(chunk[name] for chunk in chunks)])
-            for name in ("cluster", "sequence")
-        )
-        self._joined, old = self._new.copy(), project.first_new_member
-        self._joined[sequences[old:]] = True
-        if old:  # only their clusters matter
-            touched = np.zeros(clusters.max() + 1, np.bool_)
-            touched[clusters[self._joined[sequences]]] = True
-            kept = touched[clusters]
-            clusters, sequences, old = clusters[kept], sequences[kept], int(kept[:old].sum())
-        self._members = Shared(alignment.Memberships(clusters, sequences, old))
+        self._joined = self._new.copy()  # the sequences that have joined a cluster
+        self._members = Shared(self._memberships())
+
+    def _memberships(self) -> alignment.Memberships:
+        """Of the clusters that the change concerns."""
+        draft, first_new = self._project.draft, self._project.first_new_member
+        scan, touched = draft.scan_members, None
+        if first_new:
+            for rows in scan(first_new):
+                self._joined[rows["sequence"]] = True
+            touched = np.unique(
+                np.concatenate([x["cluster"][self._joined[x["sequence"]]] for x in scan()])
+            )
+        table = large_array(2 * draft.member_count, np.int32, self._project.scratch).reshape(2, -1)
+        counts = [0]
+        for span in ((0, first_new), (first_new, None)):
+            count = counts[-1]
+            for rows in scan(*span):
+                if touched is not None:
+                    rows = take(rows, np.isin(rows["cluster"], touched, kind="table"))
+                table[0, count : count + len(rows)] = rows["cluster"]
+                table[1, count : count + len(rows)] = rows["sequence"]
+                count += len(rows)
+            counts.append(count)
+        return alignment.Memberships(table[0, :count], table[1, :count], counts[1])
 
     def inside_clusters(self, stage: Stage) -> None:
         """Test the pairs that have come to share a cluster, and each new sequence with itself."""
@@ -67,12 +82,14 @@ class Pairing:
         )["sequence"].copy()
         self._test(stage, alignment.THROUGH_HOMOLOGS, self._new, best[self._new].ravel(), best)
 
-    def _known_pairs(self, stage: Stage, wanted: NDArray[np.integer]) -> list[Any]:
+    def _known_pairs(self, stage: Stage, wanted: NDArray[np.integer]) -> list[NDArray[Any]]:
         """All of this change, and the older ones of these sequences."""
         project = self._project
         old = np.unique(wanted[(wanted >= 0) & (wanted < project.first_new_sequence)])
         older = project.release.select_pairs(old, columns=_ENDS) if len(old) else ()
-        return [*older, *project.packed_pairs(_ENDS, stage.mark, new_only=True)]
+        packed = project.packed_pairs(_ENDS, stage.mark, new_only=True)
+        chunks = chain(older, (np.frombuffer(piece, np.uint8) for piece in packed))
+        return _mapped(chunks, project.scratch)
 
     def _test(
         self,
@@ -109,6 +126,17 @@ class Pairing:
                 yield task
 
         stage.run_resumably(plan)
+
+
+def _mapped(arrays: Iterable[NDArray[Any]], folder: Path) -> list[NDArray[Any]]:
+    """The same arrays in a temporary file, whose pages the system can take back."""
+    with TemporaryFile(dir=folder) as file:
+        places = [
+            (array.dtype, len(array), file.tell(), file.write(array.data)) for array in arrays
+        ]
+        file.flush()
+        data = np.memmap(file, mode="r") if file.tell() else b""
+    return [np.frombuffer(data, *place[:3]) for place in places]
 
 
 def _shrinking_runs(

@@ -9,12 +9,14 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from allkin.align.sequences import Sequences
 from allkin.core.adjacency import Adjacency
+from allkin.core.scatter import scatter
 from allkin.protocol.alignment import LINK, Memberships, TaskOutcome
 from allkin.protocol.calls import task_function
 from allkin.protocol.host import Host
@@ -22,8 +24,8 @@ from allkin.store.segments import build_segment, read_segment
 from allkin.worker.bitmaps import Ids, Sets
 from allkin.worker.candidates import Candidates, TwoHops, cells_of_rows, pairs_of_rows
 
-# Packed or not, with the columns `first` and `second`.
-KnownPairs = Sequence[bytes | NDArray[np.void]]
+# The columns `first` and `second`, as records or as the bytes of a packed piece.
+KnownPairs = Sequence[NDArray[Any]]
 
 
 @task_function
@@ -86,7 +88,7 @@ class _Links:
     ) -> None:
         self._lengths, self._alive, self._members = sequences.lengths, alive, members
         self._scratch = host.scratch or Path(tempfile.gettempdir())
-        self._gather = partial(Adjacency.gather, scratch=self._scratch)
+        self._gather = partial(Adjacency.gather, scratch=self._scratch, place=scatter)
         # Sequences are labelled in order of their oldest cluster, so that a family's lie together.
         homes = np.full(len(alive), np.iinfo(np.int32).max, np.int32)
         np.minimum.at(homes, members.sequences, members.clusters)
@@ -95,7 +97,8 @@ class _Links:
         self._labels[self._labelled] = sequences.ids
 
     def of(self, sources: NDArray[np.integer], targets: NDArray[np.integer]) -> Adjacency:
-        return self._gather(lambda: [(sources, targets)], len(self._alive))
+        links = sources.astype(np.int32, copy=False), targets.astype(np.int32, copy=False)
+        return self._gather(lambda: [links], len(self._alive))
 
     def sets(self, links: Adjacency) -> Sets:
         return Sets.pack(links, self._labels, self._scratch)
@@ -109,7 +112,8 @@ class _Links:
     def homologs(self, known: KnownPairs) -> Adjacency:
         def both_ways() -> Iterator[tuple[Ids, Ids]]:
             for part in known:
-                pairs = read_segment(part, ("first", "second")) if isinstance(part, bytes) else part
+                packed = part.dtype == np.uint8
+                pairs = read_segment(part.tobytes(), ("first", "second")) if packed else part
                 live = self._alive[pairs["first"]] & self._alive[pairs["second"]]
                 first, second = pairs["first"][live], pairs["second"][live]
                 yield first, second
