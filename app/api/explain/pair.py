@@ -89,7 +89,7 @@ def explain_pair(catalog: Catalog, first: int, second: int) -> PairExplanation:
     if kept:
         verdict, reason = KEPT, "It passes every threshold."
         if pair["biased"]:
-            reason += " It is marked as biased: the score comes from the ranges' composition."
+            reason += " It is marked as biased: its score comes from composition or a short period."
     elif shortfalls := _shortfalls(
         settings.rule, alignment.first_pass_score, pair, min(a.length, b.length)
     ):
@@ -97,7 +97,7 @@ def explain_pair(catalog: Catalog, first: int, second: int) -> PairExplanation:
     elif pair["biased"] and not settings.rule.keep_biased and one != other:
         verdict = LEFT_OUT
         reason = (
-            "It passes every threshold, but its score comes from the ranges' composition. "
+            "It passes every threshold, but only through composition or a short period. "
             "Only a project made with --keep-biased has such pairs."
         )
     elif stored is not None:
