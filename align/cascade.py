@@ -20,7 +20,7 @@ from allkin.align.outline import IDENTICAL_RESIDUE, Margins, Outliner, outline_p
 from allkin.align.pairs import PAIR, AlignedPairs, PairRule
 from allkin.align.prefilter import Prefilter, prefilter_pairs
 from allkin.align.refine import Refiner
-from allkin.align.region import MAX_PIECES_PER_BAND, RUN
+from allkin.align.region import BAND, MAX_PIECES_PER_BAND, RUN
 from allkin.align.rule import Findings, Thresholds, refine_pairs
 from allkin.align.scoring import GAP_EXTENSION, Scoring
 from allkin.align.sequences import Sequences
@@ -38,20 +38,23 @@ SCALES: list[tuple[float, DTypeLike]] = [
     *((2**14 / 5**step, np.int32) for step in range(4)),
 ]
 _FIRST_WIDE = 3
+_NARROW_ROWS = BAND * (2**15 - 1)  # a matrix keeps the numbers of its bands in its own type
 _NARROW_LIMITS = [2**16 / scale for scale, _ in SCALES[:_FIRST_WIDE]]
 
 # In points: a pair this far short of the first pass in the prefilter or coarse pass is dropped,
-PREFILTER_MARGIN, CORRECTED_PREFILTER_MARGIN = 22.0, 30.0
+PREFILTER_MARGIN, CORRECTED_PREFILTER_MARGIN = 22.0, 33.0
 COARSE_MARGIN = 22.0
 FLOOR_MARGIN = 24.0  # and paths this far short are left out of an outline.
 MARGIN, GROWTH, MOST_GROWTH, IDENTICAL = 20.0, 1 / 45, 60.0, 45.0  # see Margins
-# A second coarse pass uses a pair's own distance, and gives a wider outline. It is for those that
-NEAR_MISS = 12.0  # score less than this too little,
-NEAR_SPAN = 0.6  # or span at least this share of what they must,
-CLOSE = 100.0  # and for biased ones under this many PAM, where long gaps may chain their runs.
-ROUNDING = 0.5  # it has 32 bits if the score is short by less than this
-OVERRATED = 10.0
+
+# A second try has a coarse pass at the pair's own distance, or past CLOSE halfway to it, since long
+# distances overrate weak paths. Its outline is wider. It is for a pair that is not kept, but is so
+# many points short at most and has this share of the span that it needs.
+NEAR_MISS, NEAR_SPAN = 20.0, 0.5
+OVERRATED = 10.0  # what the coarse pass scored above the first pass, past this, counts towards it
+CLOSE = 100.0  # it is also for biased pairs under this many PAM, as long gaps may chain their runs
 WIDENING, BIASED_WIDENING = 20.0, 60.0
+ROUNDING = 0.5  # a pair that is this near to the threshold has its second try in 32 bits
 
 BATCH_ROWS = 600_000  # bounds the outlines that wait for refinement
 STORED_VECTORS = 1 << 19  # the scores that a thread keeps for traceback: up to 64 bytes each
@@ -71,7 +74,7 @@ class KernelTables:
 
 
 class Cascade(threading.local):
-    """For pairs of these sequences of up to `rows` and `columns`. Each thread has its own memory.
+    """For pairs of these sequences whose matrices fit in `size`. Each thread has its own memory.
 
     With `everything`, it also aligns the pairs that fail the first pass.
     """
@@ -152,7 +155,8 @@ class Cascade(threading.local):
         rows, _ = self._lengths(listed)
         before = found.pairs["score"][chosen]
         if widening:
-            matrices, floor = self._tables.coarse.at(found.pairs["distance"][chosen]), 0.0
+            distances, floor = found.pairs["distance"][chosen], 0.0
+            matrices = self._tables.coarse.at(np.minimum(distances, (distances + CLOSE) / 2))
             margins = Margins(0.0, 0.0, MARGIN + widening, GROWTH, MOST_GROWTH, IDENTICAL)
         else:
             matrices, floor = np.zeros(len(listed), np.int64), self._floor
@@ -168,7 +172,8 @@ class Cascade(threading.local):
         # The nearer to identical, the more a pair gains at its own distance.
         likely = scores * (1.25 + 1.6 * np.minimum(scores / (IDENTICAL_RESIDUE * rows + 1), 1))
         scales = np.searchsorted(_NARROW_LIMITS, 1.25 * before if widening else likely)
-        scales[abs(before - self._rule.min_score) < ROUNDING] = _FIRST_WIDE
+        wide = (abs(before - self._rule.min_score) < ROUNDING) | (rows > _NARROW_ROWS)
+        scales[wide] = _FIRST_WIDE
         outlines = np.column_stack((starts[outlined], starts[outlined + 1]))
         self._refine(found, chosen[outlined], scales[outlined], outlines, runs, floor)
         self._test_bias(found, chosen[found.pairs["score"][chosen] > before])
@@ -184,15 +189,10 @@ class Cascade(threading.local):
         floor: float,
     ) -> None:
         rule = self._rule
-        thresholds = Thresholds(
-            floor,
-            float(rule.min_score),
-            int(rule.min_span),
-            float(rule.min_span_fraction),
-        )
-        self._work["refined"] += int(
-            np.count_nonzero((found.pairs["first"] != found.pairs["second"])[chosen])
-        )
+        limits = float(rule.min_score), int(rule.min_span), float(rule.min_span_fraction)
+        thresholds = Thresholds(floor, *limits)
+        distinct = found.pairs["first"] != found.pairs["second"]
+        self._work["refined"] += int(np.count_nonzero(distinct[chosen]))
         for scale in range(len(SCALES)):
             if len(some := np.flatnonzero(scales == scale)):
                 too_high, cells = refine_pairs(

@@ -11,9 +11,9 @@ from allkin.align.sequences import Sequences
 from allkin.align.words import least_words
 from allkin.core.arrays import runs_up_to
 
-AMPLE_VARIETY = 11_000_000  # residues, with near-copies counted once: about 14 diverse bacteria
-POINTS_PER_HALVING = 6
-MOST_POINTS = 10
+AMPLE_VARIETY = 22_000_000  # residues, with near-copies counted once: about 28 diverse bacteria
+POINTS_PER_HALVING = 3
+MOST_POINTS = 9
 
 _CHUNK_RESIDUES = 1 << 20
 

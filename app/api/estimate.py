@@ -1,4 +1,4 @@
-"""What a default run of some proteins will need, predicted without aligning them.
+"""What a `fast` run of some proteins will need, predicted without aligning them.
 
 The constants are fitted to the runs that benchmarks/estimate.py makes, on one core of an AMD EPYC
 (Zen 5).
@@ -82,18 +82,18 @@ def _scan(letters: list[bytes]) -> tuple[NDArray[np.uint64], NDArray[np.bool_]]:
     return least_words(packed), np.logical_or.reduceat(runs, packed.offsets[:-1])
 
 
-def estimate_run(copies: Counter[bytes], threads: int) -> Estimate:
+def estimate_run(copies: Counter[bytes], threads: int, keep_biased: bool = False) -> Estimate:
     """`copies` counts the proteins that have each sequence."""
     work = measure_workload(copies)
     rows = work.protein_pairs if work.protein_pairs <= MOST_PAIR_ROWS else 0
-    serial = 0.8 + 5e-6 * work.proteins + 5e-7 * rows
+    serial = 1.0 + 2e-5 * work.proteins + 5e-7 * rows
     # The seed search, which grows with the square of the residues, and the alignments.
-    parallel = 3e-7 * work.residues + 1e-13 * work.residues**2 + 1e-7 * work.pair_residues
+    parallel = 3e-7 * work.residues + 7e-14 * work.residues**2 + 5e-8 * work.pair_residues
     # Stretches of low complexity, which eukaryotes abound in, draw their sequences together.
-    parallel += 1.8e-11 * work.simple_residues**2
+    parallel += (1e-11 if keep_biased else 2e-12) * work.simple_residues**2
     held = PROGRAM_BYTES + 10 * work.residues + 400 * work.proteins
     pair_memory = min(150 * work.sequence_pairs, working_memory())
-    store = 4.5e6 + work.residues + 100 * work.proteins + 85 * work.sequence_pairs
+    store = 3.4e6 + 0.7 * work.residues + 350 * work.proteins + 25 * work.sequence_pairs
     return Estimate(
         round(serial + parallel, 1),
         round(serial + parallel / threads, 1),
