@@ -42,18 +42,17 @@ _NARROW_ROWS = BAND * (2**15 - 1)  # a matrix keeps the numbers of its bands in 
 _NARROW_LIMITS = [2**16 / scale for scale, _ in SCALES[:_FIRST_WIDE]]
 
 # In points: a pair this far short of the first pass in the prefilter or coarse pass is dropped,
-PREFILTER_MARGIN, CORRECTED_PREFILTER_MARGIN = 22.0, 33.0
-COARSE_MARGIN = 22.0
+PREFILTER_MARGIN, CORRECTED_PREFILTER_MARGIN = 22.0, 38.0
+COARSE_MARGIN = 28.0
 FLOOR_MARGIN = 24.0  # and paths this far short are left out of an outline.
 MARGIN, GROWTH, MOST_GROWTH, IDENTICAL = 20.0, 1 / 45, 60.0, 45.0  # see Margins
 
-# A second try has a coarse pass at the pair's own distance, or past CLOSE halfway to it, since long
-# distances overrate weak paths. Its outline is wider. It is for a pair that is not kept, but is so
-# many points short at most and has this share of the span that it needs.
-NEAR_MISS, NEAR_SPAN = 20.0, 0.5
+# A second try has a wider outline, from a coarse pass halfway between the pair's distance and this.
+MIDDLE_DISTANCE = 110.0
+NEAR_MISS = 26.0  # it is for a pair that is not kept, but is at most so many points short
 OVERRATED = 10.0  # what the coarse pass scored above the first pass, past this, counts towards it
 CLOSE = 100.0  # it is also for biased pairs under this many PAM, as long gaps may chain their runs
-WIDENING, BIASED_WIDENING = 20.0, 60.0
+WIDENING, BIASED_WIDENING = 30.0, 60.0
 ROUNDING = 0.5  # a pair that is this near to the threshold has its second try in 32 bits
 
 BATCH_ROWS = 600_000  # bounds the outlines that wait for refinement
@@ -129,7 +128,7 @@ class Cascade(threading.local):
             return found
         self._count("coarse_cells", listed)
         coarse_scores = self._outline_and_refine(found, listed, chosen, 0.0)
-        doubt, biased = self._in_doubt(found, listed, coarse_scores), found.pairs["biased"]
+        doubt, biased = self._in_doubt(found, coarse_scores), found.pairs["biased"]
         self._work["refined_again"] += int(np.count_nonzero(doubt))
         for again, widening in ((doubt & ~biased, WIDENING), (doubt & biased, BIASED_WIDENING)):
             if len(chosen := np.flatnonzero(again)):
@@ -156,7 +155,7 @@ class Cascade(threading.local):
         before = found.pairs["score"][chosen]
         if widening:
             distances, floor = found.pairs["distance"][chosen], 0.0
-            matrices = self._tables.coarse.at(np.minimum(distances, (distances + CLOSE) / 2))
+            matrices = self._tables.coarse.at((distances + MIDDLE_DISTANCE) / 2)
             margins = Margins(0.0, 0.0, MARGIN + widening, GROWTH, MOST_GROWTH, IDENTICAL)
         else:
             matrices, floor = np.zeros(len(listed), np.int64), self._floor
@@ -218,15 +217,10 @@ class Cascade(threading.local):
         chosen = chosen[found.segments[chosen] > 0]
         found.pairs["biased"][chosen] = self._bias_test.biased(found.pairs.take(chosen))
 
-    def _in_doubt(
-        self, found: Findings, listed: Listed, coarse_scores: NDArray[np.float64]
-    ) -> NDArray[np.bool_]:
+    def _in_doubt(self, found: Findings, coarse_scores: NDArray[np.float64]) -> NDArray[np.bool_]:
         pairs, rule = found.pairs, self._rule
-        span = 1 + np.minimum(pairs["end1"] - pairs["start1"], pairs["end2"] - pairs["start2"])
-        needed = np.maximum(rule.min_span, rule.min_span_fraction * self._lengths(listed)[0])
-        may_span = (span >= NEAR_SPAN * needed) | pairs["biased"]
         # A path that the coarse pass overrates can crowd the best one out of the outline.
         overrated = np.maximum(coarse_scores - found.first_pass_scores - OVERRATED, 0)
-        near = (pairs["score"] + overrated >= rule.min_score - NEAR_MISS) & may_span
+        near = pairs["score"] + overrated >= rule.min_score - NEAR_MISS
         doubt = np.where(pairs["kept"], pairs["biased"] & (pairs["distance"] < CLOSE), near)
         return doubt & (found.segments > 0) & (rule.keep_biased | ~pairs["biased"])
