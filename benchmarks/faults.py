@@ -17,7 +17,7 @@ from rig.verdict import verdict
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("proteomes", type=Path, help="a folder of gzipped proteomes")
-    parser.add_argument("--runs", type=int, default=60)
+    parser.add_argument("--runs", type=int, help="by default one for each fault and stage")
     parser.add_argument("--seed", type=int, default=0, help="of the first run")
     parser.add_argument("--keep", type=Path, help="a new folder for the projects and their logs")
     options = parser.parse_args()
@@ -26,6 +26,7 @@ def main() -> bool:
         folder = (options.keep or Path(scratch)).absolute()
         clean = clean_run(folder / "clean", data, in_batches(data, 12))
         batches, good = len(clean.events("batch")), 0
+        options.runs = options.runs or len(targets(clean))
         plans = islice(enumerate(cycle(targets(clean))), options.seed, options.seed + options.runs)
         for seed, (fault, stage) in plans:
             try:

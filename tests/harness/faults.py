@@ -23,21 +23,24 @@ FAULTS = {
 }
 
 
+def _steps(clean: Trial, step: str) -> Counter[str]:
+    """How many of these each stage has. Only with remote workers are the families a task."""
+    steps = Counter(event["stage"] for event in clean.events(step) if event["stage"])
+    return steps | Counter(["families"] if step == "task drawn" else [])
+
+
 def targets(clean: Trial) -> list[tuple[str, str]]:
     """Every fault, in every stage of the clean run in which it can happen."""
     return [
         (fault, stage)
         for fault, (step, _) in FAULTS.items()
-        for stage in dict.fromkeys(
-            event["stage"] for event in clean.events("Stage" if fault in MASTER_SIGNALS else step)
-        )
-        if stage
+        for stage in _steps(clean, "Stage" if fault in MASTER_SIGNALS else step)
     ]
 
 
 def make_plan(clean: Trial, fault: str, stage: str, seed: int, folder: Path) -> Event:
     choose = random.Random(seed)
-    steps = Counter(event["stage"] for event in clean.events(FAULTS[fault][0]))[stage]
+    steps = _steps(clean, FAULTS[fault][0])[stage]
     return {
         "fault": fault,
         "stage": stage,
