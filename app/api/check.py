@@ -117,6 +117,7 @@ def check(
     call_genes: bool = False,
     genetic_code: int | None = None,
     max_length: int = MAX_LENGTH,
+    keep_biased: bool = False,
     threads: int | None = None,
 ) -> InputReport:
     """Read genomes as `run` does, and estimate what a default run of them would need.
@@ -143,7 +144,7 @@ def check(
         sum(report.residues for report in reports),
         len(copies),
         sum(count > 1 for count in ids.values()),
-        estimate_run(copies, threads or default_threads()),
+        estimate_run(copies, threads or default_threads(), keep_biased),
         inputs.skipped,
         inputs.warnings,
     )

@@ -17,6 +17,11 @@ from allkin.cli.worker_options import threads_option
 @click.option(
     "--all-isoforms", is_flag=True, help="Keep every protein of a gene, and not only its longest."
 )
+@click.option(
+    "--keep-biased",
+    is_flag=True,
+    help="Estimate a run that keeps the pairs that owe their score to composition.",
+)
 @threads_option
 @json_option
 def check(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
