@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import secrets
 import sqlite3
 import threading
@@ -227,6 +228,7 @@ class Service:
             served = ServedRelease(Release.open(self.layout.root, manifest.number))
             served.prepare()
             self.newest = served
+            gc.collect()  # a release has cycles, and holds files open
         return self.newest.release.number
 
 

@@ -1,5 +1,6 @@
 """What each of the service's child processes does. Their imports stay out of the parent."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -54,6 +55,7 @@ def writer(
                 pipeline.begin(add, leaving)
                 add.clear()
                 pipeline.finish()
+                gc.collect()  # a release has cycles, and holds files open
 
         def give_up(jobs: list[Job]) -> None:
             """Drop the open change, unless it is one that `allkin run` began."""
@@ -109,6 +111,7 @@ def searcher(folder: Path, threads: int, memory: int) -> Iterator[Callable[..., 
 
     @lru_cache(1)
     def of_release(number: int, _fingerprint: str) -> Searcher:
+        gc.collect()
         return Searcher(Catalog(Release.open(folder, number)), threads, memory)
 
     yield lambda number, fingerprint, text: of_release(number, fingerprint).search(

@@ -11,6 +11,7 @@ import zipfile
 from contextlib import ExitStack
 
 import httpx
+import psutil
 import pytest
 from genome_samples import command, fasta, proteins, table
 from harness.service import serving
@@ -238,6 +239,12 @@ def test_silent_connections_time_out_and_keep_nobody_out(service):
         assert service.upload("a", fasta(proteins(0))).status_code == 200  # it can open files
         assert [connection.recv(1) for connection in silent] == [b""] * 260
     assert (service.folder.parent / "log").stat().st_size < 100_000
+
+
+def test_past_releases_keep_no_files_open(service):
+    assert service.ask("status")["release"]["number"] > 5
+    for process in (service.process.pid, service.writer()):
+        assert psutil.Process(process).num_fds() < 70
 
 
 def test_metrics(service):
