@@ -157,15 +157,16 @@ def gene_tree(
     orthology = served.orthology()
     tree = orthology.orthogroup_tree(_orthogroup(served, name)[1])
     duplications = tree.event == DUPLICATION
-    interest = duplications.astype(np.int64)
+    marked = np.zeros(len(duplications), np.bool_)
     if genome is not None and protein is not None:
-        interest[tree.protein == served.release.find_protein(genome, protein)] = len(interest)
-    answer = _laid_out(tree.parent, tree.length, node, rows, interest)
-    below = clade_sums(tree.parent, duplications)
+        marked = tree.protein == served.release.find_protein(genome, protein)
+    answer = _laid_out(tree.parent, tree.length, node, rows, duplications + len(marked) * marked)
+    below, holding = clade_sums(tree.parent, duplications), clade_sums(tree.parent, marked)
     for drawn in answer["nodes"]:
         drawn["event"] = EVENTS[tree.event[drawn["id"]]]
         drawn["level"] = orthology.species_tree.names[tree.level[drawn["id"]]]
         drawn["duplications"] = int(below[drawn["id"]])
+        drawn["marked"] = bool(holding[drawn["id"]])
     leaves = [drawn for drawn in answer["nodes"] if drawn["event"] == "leaf"]
     proteins = tree.protein[[drawn["id"] for drawn in leaves]]
     for drawn, row in zip(leaves, records(served.catalog.protein_columns(proteins)), strict=True):

@@ -232,6 +232,7 @@ class GeneNode(_DrawnNode):
     event: Literal["leaf", "speciation", "duplication"]
     level: str = Field(description="Its node in the species tree.")
     duplications: int = Field(description="At it and below it.")
+    marked: bool = Field(description="It is, or holds, the protein that was given.")
     protein: Protein | None = None
 
 

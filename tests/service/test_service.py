@@ -103,6 +103,8 @@ def test_orthologs_and_trees_are_those_of_the_tables(service):
     nodes = service.ask(f"orthogroups/{name}/tree")["nodes"]
     leaves = sorted((node["protein"] for node in nodes if node["tip"]), key=lambda p: p["genome"])
     assert leaves == service.ask(f"orthogroups/{name}")["items"]
+    part = service.ask(f"orthogroups/{name}/tree", rows=2, genome="c", protein="p1")["nodes"]
+    assert sorted(node["marked"] for node in part if node["tip"])[-2:] == [False, True]
     tree = service.ask("species-tree")
     assert tree["rooting"]["method"] == "outgroup"
     assert "b" in [node["name"] for node in tree["nodes"] if node["parent"] == 0]

@@ -33,13 +33,15 @@ export async function family(visit, { family: id }) {
 /** A `genome` and `protein` in the address are shown, and marked, in the tree. */
 export async function orthogroup(visit, { orthogroup: id, ...marked }) {
   const path = `orthogroups/${encodeURIComponent(id)}`;
-  const leaf = (row) => [
-    `${row.genome} `,
-    make(row.genome === marked.genome && row.protein === marked.protein ? "mark" : "span", proteinLink(row.genome, row.protein)),
-    " ", make("span.faint", dotted(row.gene, row.description)),
+  const highlighted = (node, content) => make(node.marked ? "mark" : "span", content);
+  const leaf = (node, row) => [
+    `${row.genome} `, highlighted(node, proteinLink(row.genome, row.protein)), " ",
+    make("span.faint", dotted(row.gene, row.description)),
   ];
+  const clade = (node) => highlighted(node,
+    dotted(counted(node.leaves, "protein"), node.duplications > 0 && counted(node.duplications, "duplication")));
   const describe = (node) => ({
-    label: node.protein ? leaf(node.protein) : `${counted(node.leaves, "protein")}, ${counted(node.duplications, "duplication")}`,
+    label: node.protein ? leaf(node, node.protein) : clade(node),
     title: `${node.event} at ${node.level}`,
     mark: node.event === "duplication" && node.event,
   });
