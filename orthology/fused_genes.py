@@ -6,11 +6,16 @@ length, side by side. The rarer form is taken to be the derived one: a fused gen
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
+from allkin.core.adjacency import Adjacency
 from allkin.core.arrays import concatenate, expand, take
 from allkin.orthology.result import FUSION, FUSION_KINDS
+from allkin.protocol.calls import Call, Shared, task_function
+from allkin.protocol.runner import Runner
 from allkin.store.release import Release
 from allkin.store.segments import Pairs
 from allkin.store.spool import Spool
@@ -32,31 +37,69 @@ MOST_OVERLAP = 0.25  # of the shorter of two neighbouring parts
 _FUSED, _SPLIT = map(FUSION_KINDS.index, ("fused", "split"))
 
 
-def parts_among(pairs: Pairs, lengths: NDArray[np.int64]) -> NDArray[np.void]:
-    """The PART rows of these pairs, whose `first` is the shorter."""
-    own = lengths[pairs["first"]]
+class GeneContent(NamedTuple):
+    """Which genomes have which sequences and families."""
+
+    lengths: NDArray[np.int64]  # by sequence, as are the next three
+    family_of: NDArray[np.int32]
+    home: NDArray[np.int32]  # the genome of its first copy
+    copies: Adjacency
+    genome_of: NDArray[np.int32]  # by protein
+    keys: NDArray[np.int64]  # ascending: a family and, in the low half, a genome that has it
+    longest: NDArray[np.int64]  # the length of its longest protein there
+
+    @classmethod
+    def of(cls, release: Release, family_of: NDArray[np.int32]) -> GeneContent:
+        proteins, copies = release.proteins(), release.proteins_by_sequence
+        genome_of = release.protein_table["genome"].copy()
+        home = genome_of[copies.targets.take(copies.starts[:-1], mode="clip")]
+        keys = release.family[proteins["id"]].astype(np.int64) << 32 | proteins["genome"]
+        keys, places = np.unique(keys, return_inverse=True)
+        longest = np.zeros(len(keys), np.int64)
+        np.maximum.at(longest, places, release.lengths[proteins["sequence"]])
+        return cls(release.lengths, family_of, home, copies, genome_of, keys, longest)
+
+    def longest_in(self, families: NDArray, genomes: NDArray) -> NDArray[np.int64]:
+        """0 where the genome lacks the family."""
+        keys = families.astype(np.int64) << 32 | genomes
+        places = self.keys[:-1].searchsorted(keys)
+        return np.where(self.keys[places] == keys, self.longest[places], 0)
+
+    def count_genomes(self, wholes: NDArray) -> NDArray[np.int64]:
+        """Those that have a protein of each sequence's family and of about its length."""
+        families, least = self.family_of[wholes], LONGEST_PART * self.lengths[wholes]
+        start, stop = (self.keys >> 32).searchsorted((families, families + 1))
+        runs, places = expand(start, stop - start)
+        return np.bincount(runs[self.longest[places] >= least[runs]], minlength=len(families))
+
+
+def parts_among(pairs: Pairs, content: GeneContent) -> NDArray[np.void]:
+    """The PART rows of these pairs, whose `first` is the shorter.
+
+    A part from another family counts if each genome has only one of the two forms. Otherwise it
+    merely shares a domain with the whole.
+    """
+    own = content.lengths[pairs["first"]]
     covered = pairs["end1"] - pairs["start1"] + 1 >= PART_COVERAGE * own
-    pairs = take(pairs, covered & (own <= LONGEST_PART * lengths[pairs["second"]]))
-    parts = np.empty(len(pairs), PART)
-    parts[...] = pairs[["second", "first", "start2", "end2", "score"]]
-    return parts
+    pairs = take(pairs, covered & (own <= LONGEST_PART * content.lengths[pairs["second"]]))
+    family = content.family_of[pairs["first"]]
+    lacking = content.longest_in(family, content.home[pairs["second"]]) == 0
+    pairs = take(pairs, lacking | (family == content.family_of[pairs["second"]]))
+    return pairs[["second", "first", "start2", "end2", "score"]].astype(PART)
 
 
 def find_fusions(
-    release: Release, family_of: NDArray[np.integer], parts: Spool
+    release: Release, content: Shared, parts: Spool, runner: Runner
 ) -> NDArray[np.void]:
-    """FUSION rows, from PART rows that are keyed by `whole`."""
-    longest = _Longest(release)
-    found = (
-        _side_by_side(release, _pieces(release, longest, family_of, rows))
-        for _, rows in parts.parts()
+    """FUSION rows, from the GeneContent and PART rows that are keyed by `whole`."""
+    found = runner.map(
+        Call(pieces_of_genes, rows, content, cost=len(rows)) for _, rows in parts.parts()
     )
     pieces = concatenate(found, _PIECE)
     pieces = pieces.take(np.lexsort((pieces["start"], pieces["gene"])))
     genes, gene_of = np.unique(pieces["gene"], return_inverse=True)
     wholes, whole_of, apart = np.unique(genes >> 32, return_inverse=True, return_counts=True)
-    together = longest.count_genomes(family_of[wholes], LONGEST_PART * release.lengths[wholes])
-    is_fused = (apart > together)[whole_of]
+    is_fused = (apart > content.value.count_genomes(wholes))[whole_of]
 
     # A fused gene is listed with its best parts, and a split one with its best whole.
     ranks = (-np.bincount(gene_of, pieces["score"])).argsort(kind="stable").argsort()[gene_of]
@@ -74,55 +117,21 @@ def find_fusions(
     return rows.take(np.lexsort((places, release.protein_ranks[rows["whole"]], rows["kind"])))
 
 
-class _Longest:
-    """The length of each family's longest protein in each genome."""
-
-    def __init__(self, release: Release) -> None:
-        proteins = release.proteins()
-        keys = release.family[proteins["id"]].astype(np.int64) << 32 | proteins["genome"]
-        self._keys, places = np.unique(keys, return_inverse=True)
-        self._lengths = np.zeros(len(self._keys), np.int64)
-        np.maximum.at(self._lengths, places, release.lengths[proteins["sequence"]])
-
-    def length(self, families: NDArray, genomes: NDArray) -> NDArray[np.int64]:
-        """0 where the genome lacks the family."""
-        keys = families.astype(np.int64) << 32 | genomes
-        places = self._keys[:-1].searchsorted(keys)
-        return np.where(self._keys[places] == keys, self._lengths[places], 0)
-
-    def count_genomes(self, families: NDArray, least: NDArray) -> NDArray[np.int64]:
-        start, stop = (self._keys >> 32).searchsorted((families, families + 1))
-        runs, places = expand(start, stop - start)
-        return np.bincount(runs[self._lengths[places] >= least[runs]], minlength=len(families))
-
-
-def _pieces(
-    release: Release, longest: _Longest, family_of: NDArray[np.integer], parts: NDArray[np.void]
-) -> NDArray[np.void]:
-    """A part from another family counts if each genome has only one of the two forms. Otherwise it
-    merely shares a domain with the whole.
-    """
-    copies, genome_of = release.proteins_by_sequence, release.protein_table["genome"]
-    family, part_family = family_of[parts["whole"]], family_of[parts["part"]]
-    home = genome_of[copies.targets[copies.starts[parts["whole"]]]]
-    others = np.flatnonzero(family != part_family)
-    possible = np.ones(len(parts), bool)
-    possible[others] = longest.length(part_family[others], home[others]) == 0
-    parts, family, part_family, home = (
-        take(a, possible) for a in (parts, family, part_family, home)
+@task_function
+def pieces_of_genes(parts: NDArray[np.void], content: GeneContent) -> NDArray[np.void]:
+    places, proteins = content.copies.join(parts["part"])
+    parts, genomes = parts.take(places), content.genome_of[proteins]
+    wholes, family = parts["whole"], content.family_of[parts["whole"]]
+    lacking = content.longest_in(family, genomes) < LONGEST_PART * content.lengths[wholes]
+    possible = lacking | (family == content.family_of[parts["part"]])
+    pieces = parts.astype(_PIECE)
+    pieces["gene"], pieces["part"] = pieces["gene"] << 32 | genomes, proteins
+    return _side_by_side(
+        take(pieces, possible & (genomes != content.home[wholes])), content.lengths
     )
 
-    places, proteins = copies.join(parts["part"])
-    genomes, wholes = genome_of[proteins], parts["whole"][places]
-    lacking = longest.length(family[places], genomes) < LONGEST_PART * release.lengths[wholes]
-    pieces = np.empty(len(places), _PIECE)
-    pieces["gene"], pieces["part"] = wholes.astype(np.int64) << 32 | genomes, proteins
-    for column in ("start", "end", "score"):
-        pieces[column] = parts[column][places]
-    return take(pieces, (genomes != home[places]) & (lacking | (family == part_family)[places]))
 
-
-def _side_by_side(release: Release, pieces: NDArray[np.void]) -> NDArray[np.void]:
+def _side_by_side(pieces: NDArray[np.void], lengths: NDArray[np.int64]) -> NDArray[np.void]:
     """Each gene's best pieces that do not overlap, if they are several and make most of it."""
     pieces = pieces.take(np.lexsort((pieces["part"], -pieces["score"], pieces["gene"])))
     rounds = []
@@ -138,5 +147,5 @@ def _side_by_side(release: Release, pieces: NDArray[np.void]) -> NDArray[np.void
     pieces = concatenate(rounds, _PIECE)
     genes, gene_of, counts = np.unique(pieces["gene"], return_inverse=True, return_counts=True)
     covered = np.bincount(gene_of, pieces["end"] - pieces["start"] + 1)
-    whole = (counts > 1) & (covered >= WHOLE_COVERAGE * release.lengths[genes >> 32])
+    whole = (counts > 1) & (covered >= WHOLE_COVERAGE * lengths[genes >> 32])
     return take(pieces, whole[gene_of])

@@ -12,16 +12,19 @@ from numpy.typing import NDArray
 from allkin.core.adjacency import Adjacency
 from allkin.core.arrays import concatenate, take
 from allkin.families.membership import Membership
-from allkin.orthology.fused_genes import PART, find_fusions
+from allkin.orthology.fused_genes import PART, GeneContent, find_fusions
 from allkin.orthology.leftovers import SecondLook, second_look, weak_links
 from allkin.orthology.links import LINK, best_links, linked_labels, usable_links
 from allkin.orthology.result import FUSION_KINDS, PLACED, fusion_keys
 from allkin.orthology.scans import RANGE_COLUMNS, links_and_parts, scan
 from allkin.orthology.settings import ORTHOLOGY
 from allkin.orthology.unrooted import SCORE
+from allkin.protocol.calls import Shared
 from allkin.protocol.runner import Runner
 from allkin.store.release import Release
 from allkin.store.spool import Spool
+
+TASK_PARTS = 1 << 17  # each becomes a row for every copy of its sequence
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +56,13 @@ class JoinedFamilies:
                 links, fusions = stored.read("links"), stored.read("fusions")
                 return cls(release, family_of, links, earlier_weak, earlier_weak, searched, fusions)
 
-        links = np.empty(0, LINK)
-        with Spool(PART, "whole", len(family_of), memory // 64 // PART.itemsize, scratch) as parts:
-            found = scan(
-                release, runner, links_and_parts, RANGE_COLUMNS, family_of, release.lengths
-            )
-            for more, rows in found:
+        links, content = np.empty(0, LINK), Shared(GeneContent.of(release, family_of))
+        room = min(memory // 64 // PART.itemsize, TASK_PARTS)
+        with Spool(PART, "whole", len(family_of), room, scratch) as parts:
+            for more, rows in scan(release, runner, links_and_parts, RANGE_COLUMNS, content):
                 links = best_links(concatenate((links, more), LINK), family_of)
                 parts.add(rows)
-            fusions = find_fusions(release, family_of, parts)
+            fusions = find_fusions(release, content, parts, runner)
         names = [genome.name for genome in release.genomes]
         families = Membership(
             release.family, release.protein_table["genome"], names, release.protein_order
@@ -94,8 +95,8 @@ class JoinedFamilies:
         return np.array([link[0] for link in links], np.int64)
 
     def proteins_by_leaf(self) -> Adjacency:
-        """A split gene's parts have no distance to each other, so the longest stands for all that
-        are in its family.
+        """A split gene's parts have no distance to each other, so the longest stands for all, if
+        they are all that their genome has of the family. Otherwise they may be of different copies.
         """
         release, live = self.release, self.release.proteins()["id"]
         leaves = release.protein_table["sequence"].copy()
@@ -105,7 +106,11 @@ class JoinedFamilies:
             fusion_keys(release, rows), return_index=True, return_inverse=True
         )
         parts, longest = rows["part"], rows["part"][firsts[genes]]
-        same = release.family[parts] == release.family[longest]
+        keys = release.family.astype(np.int64) << 32 | release.protein_table["genome"]
+        same = keys[parts] == keys[longest]
+        others = np.sort(keys[np.isin(keys, keys[longest])])
+        members = others.searchsorted(keys[longest], "right") - others.searchsorted(keys[longest])
+        same &= members == np.bincount(genes, same)[genes]
         leaves[parts[same]] = leaves[longest[same]]
         return Adjacency.of(leaves[live], live, release.sequence_count)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.core.arrays import take
-from allkin.orthology.fused_genes import parts_among
+from allkin.orthology.fused_genes import GeneContent, parts_among
 from allkin.orthology.links import best_links, links_of
 from allkin.orthology.unrooted import SCORE
 from allkin.protocol.calls import Call, Shared, task_function
@@ -26,23 +26,22 @@ def scan(
     runner: Runner,
     task: Callable[..., Any],
     columns: tuple[str, ...],
-    *arguments: NDArray,
+    shared: Shared,
 ) -> Iterator[Any]:
-    shared = [Shared(argument) for argument in arguments]
     pieces = release.packed_pairs(columns)
-    return runner.map(Call(task, piece, *shared, cost=len(piece)) for piece in pieces)
+    return runner.map(Call(task, piece, shared, cost=len(piece)) for piece in pieces)
 
 
 @task_function
 def links_and_parts(
-    piece: bytes, family_of: NDArray[np.int32], lengths: NDArray[np.int64]
+    piece: bytes, content: GeneContent
 ) -> tuple[NDArray[np.void], NDArray[np.void]]:
     """Each family's best LINK, and all PART rows. A dead sequence has family 0."""
-    pairs = read_segment(piece, RANGE_COLUMNS)
+    pairs, family_of = read_segment(piece, RANGE_COLUMNS), content.family_of
     one, other = family_of[pairs["first"]], family_of[pairs["second"]]
     sound = ~pairs["biased"] & (one > 0) & (other > 0)
-    links = links_of(take(pairs, sound & pairs["kept"] & (one != other)), lengths)
-    return best_links(links, family_of), parts_among(take(pairs, sound), lengths)
+    links = links_of(take(pairs, sound & pairs["kept"] & (one != other)), content.lengths)
+    return best_links(links, family_of), parts_among(take(pairs, sound), content)
 
 
 @task_function

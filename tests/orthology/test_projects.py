@@ -191,3 +191,12 @@ def test_ids_are_not_used_again_after_all_genomes_are_gone(tmp_path):
     allkin.remove(tmp_path / "out", ["a"], threads=1)
     allkin.run(paths[1:], tmp_path / "out", threads=1)
     assert sorted(groups(tmp_path / "out")) == ["OG0000003", "OG0000004"]
+
+
+@pytest.mark.parametrize("genes", [None, {"unknown": "X" * 90}])
+def test_genomes_with_nothing_in_common(tmp_path, genes):
+    genomes = {name: genes or proteins(0, [k]) for k, name in enumerate("abcd")}
+    allkin.run(write_genomes(tmp_path / "in", **genomes), tmp_path / "out", threads=1)
+    assert len(groups(tmp_path / "out")) == 4
+    assert table(tmp_path / "out", "orthologs.tsv.gz") == []
+    assert sorted(re.findall("[a-d]", shape(tmp_path / "out"))) == list("abcd")
