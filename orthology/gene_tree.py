@@ -107,7 +107,7 @@ class GeneTree:
 
     def orthologs(self, leaves: Nodes) -> NDArray[np.void]:
         """ORTHOLOG rows that have one of these leaves first, in no order."""
-        steps = [np.empty((3, 0), np.int64)]
+        steps: list[Nodes] = [np.empty((3, 0), np.int64)]
         nodes = leaves
         while len(nodes):
             inside = self.parent[nodes] >= 0

@@ -123,7 +123,8 @@ def weak_links(
     """
     links = best_links(matches, family_of)
     links = links.take((-links["score"]).argsort(kind="stable"))
-    wanted, taken = np.zeros(len(links), bool), {}
+    wanted = np.zeros(len(links), bool)
+    taken: dict[int, set[int]] = {}  # the genomes of each family, and of those linked to it
     ends = family_of[links["sequence"]].tolist(), family_of[links["partner"]].tolist()
     for place, pair in enumerate(zip(*ends, strict=True)):
         own, other = (
