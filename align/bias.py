@@ -30,8 +30,8 @@ DISTANT = 250.0  # or if it is further apart than this, in PAM,
 REVERSED_SHARE = 0.8  # and suspect if it then scores more than this share.
 COPY_SHARE = 0.9  # the identities of near-copies, as a share of the longer one's length
 # A domain scores a share of the first pass's threshold with either sequence's profile corrected.
-# That goes from the first to the second as the pair's corrected score falls from the threshold to
-DOMAIN_SHARES, HOPELESS = (0.8, 1.2), -100.0
+# That goes from the first to the second as the pair's corrected score falls from there to 0.
+DOMAIN_SHARES = 0.8, 1.0
 DOMAIN_OVER_REVERSED = 2.0  # It also scores so many times what the two do if one is reversed.
 
 _ROW = 24  # the letters, and up to a whole number of vectors
@@ -80,8 +80,7 @@ class BiasTest:
         # A weaker pair cannot hold a domain beside what composition gives.
         strong = np.flatnonzero(suspect & (scores >= self._rule.min_score))
         listed = np.column_stack((pairs["first"][strong], pairs["second"][strong]))
-        shortfall = np.clip((least - corrected[strong]) / (least - HOPELESS), 0, 1)
-        shares = DOMAIN_SHARES[0] + shortfall * (DOMAIN_SHARES[1] - DOMAIN_SHARES[0])
+        shares = np.interp(corrected[strong], (0.0, least), DOMAIN_SHARES[::-1])
         units = shares * least * prefilter.SCALE
         domains = _share_domain(self._coarse, self._corrected, self._packed, listed, units)
         suspect[strong[domains]] = False

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from rig.reference import wanted_pairs
 from rig.timing import compile_kernels, timed
 from rig.verdict import verdict
 
@@ -32,6 +33,7 @@ def missed_pairs(release: Release, reference_path: Path) -> tuple[NDArray[np.voi
     genomes = sorted(release.genomes, key=lambda genome: Path(genome.source).name)
     sequence = np.concatenate([release.protein_table["sequence"][g.proteins] for g in genomes])
     expected = pair_keys(sequence[reference["first"]], sequence[reference["second"]])
+    expected = expected[wanted_pairs(release, reference_path)]
     found = [pair_keys(p["first"], p["second"])[p["kept"]] for p in release.scan_pairs()]
     lacking = ~np.isin(expected, np.concatenate(found))
     keys = np.unique(expected[lacking])

@@ -29,6 +29,14 @@ def numbered_pairs(release: Release) -> np.ndarray:
     return pairs
 
 
+def wanted_pairs(release: Release, reference_path: Path) -> np.ndarray:
+    """Which of the reference's pairs the release's rule asks for."""
+    count = len(np.load(reference_path)["first"])
+    if release.settings.rule.keep_biased:
+        return np.ones(count, bool)
+    return np.unpackbits(np.load(reference_path.with_name("biased.npy")), count=count) == 0
+
+
 def agreement(release: Release, reference_path: Path) -> dict[str, float]:
     """Recall and precision, and the shares of the common pairs with the same score (to 0.1 and one
     part in 10,000), a near score (within 1%) and the same alignment (the same ranges, and a
@@ -43,9 +51,7 @@ def agreement(release: Release, reference_path: Path) -> dict[str, float]:
     distances = GRID[reference["grid_index"][theirs]]
     same_distance = np.isclose(common["distance"], distances, rtol=0.01, atol=0.01)
     scores = reference["centiscore"][theirs] / 100
-    wanted = np.ones(len(reference["first"]), bool)
-    if not release.settings.rule.keep_biased:
-        wanted = np.unpackbits(np.load(reference_path.with_name("biased.npy")))[: len(wanted)] == 0
+    wanted = wanted_pairs(release, reference_path)
     return {
         "recall": wanted[theirs].sum() / wanted.sum(),
         "precision": len(common) / len(pairs),

@@ -11,6 +11,8 @@ import allkin
 from allkin.align.pairs import PAIR
 from allkin.api.audit import sampling, search
 from allkin.api.audit.sampling import draw_sample, estimate_recall
+from allkin.store.audits import Audit
+from allkin.store.release import Release
 
 
 def test_an_exhaustive_project_misses_nothing(project, tmp_path):
@@ -26,8 +28,33 @@ def test_missed_pairs_count_with_their_copies(lossy_project, command):
     assert status == 0
     assert {missed["protein1"], missed["protein2"], missed["protein_pairs"]} == {"ab", "b", 2}
     assert (outcome["recall"], outcome["checked_pairs"]) == (0.5, 3)
-    assert json.loads((lossy_project / "audits" / "000001.json").read_text()) == outcome
+    (saved,) = (lossy_project / "audits").iterdir()
+    assert json.loads(saved.read_text()) == outcome
     assert "h|b  g|ab" in command("audit", lossy_project)[1]
+
+
+def test_the_largest_audit_lasts_while_the_pairs_are_the_same(lossy_project):
+    whole = allkin.audit(lossy_project)
+    assert allkin.audit(lossy_project, sample=1).sampled_sequences == 1
+    (saved,) = (lossy_project / "audits").iterdir()
+    allkin.find_families(lossy_project, inflation=3)
+    assert Audit.load(Release.open(lossy_project)) == whole
+    saved.rename(saved.with_stem("000001"))  # where format 1 has it
+    assert Audit.load(Release.open(lossy_project)) == whole
+    allkin.remove(lossy_project, "h")
+    assert Audit.load(Release.open(lossy_project)) is None
+
+
+@pytest.mark.parametrize(("keep_biased", "pairs"), [(False, 1), (True, 4)])
+def test_biased_pairs_count_only_if_the_project_keeps_them(tmp_path, keep_biased, pairs):
+    chance = random.Random(5)
+    text = "".join(chance.choices("ACDEFGHIKLMNPQRSTVWY", k=100))
+    proteins = [text, text[5:], *("".join(chance.choices("NNNKKQ", k=200)) for _ in range(3))]
+    (tmp_path / "g.faa").write_text("".join(f">{k}\n{p}\n" for k, p in enumerate(proteins)))
+    project = allkin.run(tmp_path / "g.faa", tmp_path / "project", keep_biased=keep_biased)
+    outcome = allkin.audit(tmp_path / "project")
+    assert (len(project.pairs()["score"]), outcome.checked_pairs) == (pairs, pairs)
+    assert outcome.recall == 1
 
 
 def test_removed_genomes_are_not_audited(lossy_project):

@@ -26,7 +26,7 @@ def chance_hits(
     drawn = (np.frombuffer(real[k], np.uint8) for k in random.integers(len(real), size=count))
     sample = Sequences.encode([random.permutation(letters).tobytes() for letters in drawn])
     one, other = sample.slice(0, count // 2), sample.slice(count // 2, count)
-    rule = PairRule(first_pass_score=min(scores) - FIRST_PASS_MARGIN)
+    rule = PairRule(first_pass_score=min(scores) - FIRST_PASS_MARGIN, keep_biased=True)
     found = Aligner(Scoring.gonnet(), rule, exact=True).search(one, other).pairs["score"]
     expected = 10 ** log_e_values(bit_scores(scores), len(one.residues) * len(other.residues))
     return [(int((found >= score).sum()), e) for score, e in zip(scores, expected, strict=True)]
