@@ -3,7 +3,7 @@
 python benchmarks/large_component.py WORK [--edges N] [--memory BYTES]
 
 The graph is made up: families of 50 to 400 proteins with all their pairs, and one weak pair from
-each protein to a neighbouring family, as a shared domain would give. WORK needs 60 bytes an edge.
+each protein to a neighbouring family, as a shared domain would give. WORK needs 80 bytes an edge.
 """
 
 import argparse

@@ -14,7 +14,7 @@ _LISTED_PAIR_COST = 0.45
 _FAILING_SHARE = 0.25
 _EXTEND_SHARE = 0.06
 # Families, orthologs and tables, over all alignments.
-_DERIVING_SHARE = 0.12
+_DERIVING_SHARE = 0.16
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ log = structlog.get_logger()
 TICK_SECONDS = 0.5
 LOG_SECONDS = 30
 RATE_SECONDS = 120  # the rate is that of the recent past, since workers come and go
+SETTLING_SHARE = 0.1  # until so much of a stage is done, its rate says little
 
 
 class Monitor:
@@ -32,6 +33,7 @@ class Monitor:
         self._path = path
         self._stage: tuple[str | None, float | None, float | None] = (None, None, None)
         self._rate: float | None = None
+        self._is_first = True  # no earlier stage has foretold this one
         self._end: float | None = None  # of the whole run, as last expected
         self._history: deque[tuple[float, float]] = deque()
         self._logged = time.monotonic()
@@ -71,7 +73,7 @@ class Monitor:
                 self._end = None
             if stage != self._stage[0]:
                 self._history.clear()
-                self._rate = None
+                self._rate, self._is_first = None, self._end is None
                 self._logged = now
                 if stage and not _wants_bar():
                     log.info("Stage", stage=stage)
@@ -83,7 +85,8 @@ class Monitor:
             if total and done and done > self._history[0][1]:
                 since, before = self._history[0]
                 self._rate = (done - before) / max(now - since, 1e-3)
-                self._end = now + max(total - done, 0) / self._rate + (later or 0)
+                if self._end is None or self._is_first or done > total * SETTLING_SHARE:
+                    self._end = now + max(total - done, 0) / self._rate + (later or 0)
 
     def _facts(self) -> dict[str, Any]:
         with self._guard:

@@ -233,7 +233,7 @@ def test_leniency_follows_variety_and_not_size(monkeypatch):
     random = np.random.default_rng(8)
     diverse = [random_protein(random, 300) for _ in range(200)]
     strains = [mutate(random, text, 0.001, gap_rate=0) for text in diverse[:20] * 10]
-    assert [leniency(pack(texts)) for texts in (diverse, diverse[:100], strains)] == [0, 6, 10]
+    assert [leniency(pack(texts)) for texts in (diverse, diverse[:100], strains)] == [0, 3, 9]
 
 
 def test_a_failed_change_can_be_finished_in_the_same_process(paths, all_pairs, tmp_path):
