@@ -18,13 +18,19 @@ GROUPS = {
     "speed": (
         "kernel DATA/bacteria14/proteomes",
         "startup",
-        "speed DATA/bacteria14/proteomes WORK/bacteria14 --ratio 6 --gigabytes 2 --speed-up 1.85 "
-        "--recall 99.95 --precision 99.5 --same-score 98 --same-alignment 96",
-        "speed DATA/fungi8/proteomes WORK/fungi8 --ratio 3 --speed-up 1.85 "
-        "--recall 99.8 --precision 98.5 --same-score 93",
+        "speed DATA/bacteria14/proteomes WORK/bacteria14 --keep-biased --recall 99.95",
+        "speed DATA/bacteria14/proteomes WORK/bacteria14 --ratio 25 --gigabytes 2 --speed-up 1.85 "
+        "--recall 99.98 --precision 99.9 --same-score 98.5 --same-alignment 96",
+        "speed DATA/fungi8/proteomes WORK/fungi8 --keep-biased --recall 99.85",
+        "speed DATA/fungi8/proteomes WORK/fungi8 --ratio 10 --speed-up 1.85 "
+        "--recall 99.95 --precision 99.9 --same-score 93 --near-score 99.3",
+        "speed DATA/animals12/proteomes WORK/animals12 --ratio 5 --recall 99.9",
+        "speed DATA/orthobench/proteomes WORK/orthobench --ratio 0 --recall 99.95 --near-score 98",
         "speed DATA/chlamydia48/proteomes WORK/chlamydia48 --ratio 20 --recall 99.95",
         "speed DATA/ecoli20/proteomes WORK/ecoli20 --ratio 5 --recall 99.95",
         "speed DATA/prokaryotes52/proteomes WORK/prokaryotes52 --ratio 3 --recall 99.95",
+        "bias DATA/yeasts8 --proteins 7000 --lost 0.4",
+        "bias DATA/animals12 --lost 1",
         "hard_inputs DATA/bacteria14/proteomes",
         "estimate DATA/bacteria14/proteomes DATA/chlamydia48/proteomes DATA/fungi8/proteomes",
     ),
@@ -40,7 +46,11 @@ GROUPS = {
     "machines": (
         "faults DATA/mycoplasma4/proteomes",
         "clusters DATA/mycoplasma4/proteomes",
-        "scaling DATA/bacteria14/proteomes",
+        "scaling DATA/prokaryotes52/proteomes --only share",
+        "scaling DATA/prokaryotes52/proteomes --only speed_up",
+        "scaling DATA/bacteria14/proteomes --only shards",
+        "scaling DATA/prokaryotes52/proteomes --only ceiling",
+        "large_component WORK/large_component",
     ),
     "families": (
         "family_quality DATA/cegma --exact 420 --f-score 0.93",
@@ -55,6 +65,15 @@ GROUPS = {
         "family_decoys DATA/mycoplasma4/proteomes DATA/fungi8/proteomes",
         "family_statistics DATA/bacteria14/proteomes",
     ),
+    "orthologs": (
+        "orthologs DATA WORK/orthologs",
+        "orthologs_simulated WORK/simulated",
+    ),
+    "store": (
+        "store WORK/bacteria14/project",
+        "store WORK/prokaryotes52/project --most-bytes 28",
+        "damage DATA/mycoplasma4/proteomes",
+    ),
     "service": (
         "incremental DATA/bacteria14 --remove PSEAE",
         "service upload DATA/chlamydia48/proteomes",
@@ -63,9 +82,20 @@ GROUPS = {
         "service memory DATA/mycoplasma4/proteomes",
     ),
     "results": (
-        "downstream DATA/mycoplasma4/proteomes",
+        "inputs",
+        "oma_values DATA/fungi8/proteomes",
+        "search DATA/prokaryotes52/proteomes WORK/prokaryotes52 Idiomarina_loihiensis",
+        "downstream DATA/mycoplasma4/proteomes WORK/mycoplasma4 blast orthofinder orthoxml",
+        "downstream DATA/chlamydia48/proteomes WORK/chlamydia48 scoary",
+        "downstream DATA/bacteria14/proteomes WORK/bacteria14 iqtree fasttree",
         "audit DATA/bacteria14 --width 0.3",
         "audit DATA/fungi8",
+    ),
+    "large": (
+        "speed DATA/ecoli414/proteomes WORK/ecoli414 --ratio 0 --memory 2G --seconds 700 "
+        "--recall 99.95",
+        "queries WORK/ecoli414/project",
+        "page WORK/ecoli414/project",
     ),
 }
 
