@@ -4,7 +4,7 @@ python benchmarks/orthologs.py DATA WORK [DATA_SET...]
 
 DATA has a folder with proteomes/ for each data set. Those of yeasts8 and animals12 also have the
 curated orthogroups.tsv (family, genome, protein; family - for none) and species_tree.nwk. The
-projects are WORK/DATA_SET, and are made if they are missing.
+projects are WORK/DATA_SET/project, and are made if they are missing.
 """
 
 import argparse
@@ -178,7 +178,7 @@ def main() -> bool:
         parser.error(f"no data set {min(unknown)}; choose from {', '.join(CHECKS)}")
     met: list[bool] = []
     for name in arguments.data_sets or CHECKS:
-        data, project = arguments.data / name, arguments.work / name
+        data, project = arguments.data / name, arguments.work / name / "project"
         timed("run", data / "proteomes", "-o", project)
         with tempfile.TemporaryDirectory(dir=arguments.work) as scratch:
             met += CHECKS[name](data, project, Path(scratch))

@@ -25,7 +25,7 @@ GROUPS = {
         "speed DATA/fungi8/proteomes WORK/fungi8 --ratio 10 --speed-up 1.85 "
         "--recall 99.95 --precision 99.9 --same-score 93 --near-score 99.3",
         "speed DATA/animals12/proteomes WORK/animals12 --ratio 5 --recall 99.9",
-        "speed DATA/orthobench/proteomes WORK/orthobench --ratio 0 --recall 99.95 --near-score 98",
+        "speed DATA/orthobench/proteomes WORK/orthobench --recall 99.95 --near-score 98",
         "speed DATA/chlamydia48/proteomes WORK/chlamydia48 --ratio 20 --recall 99.95",
         "speed DATA/ecoli20/proteomes WORK/ecoli20 --ratio 5 --recall 99.95",
         "speed DATA/prokaryotes52/proteomes WORK/prokaryotes52 --ratio 3 --recall 99.95",
@@ -66,7 +66,7 @@ GROUPS = {
         "family_statistics DATA/bacteria14/proteomes",
     ),
     "orthologs": (
-        "orthologs DATA WORK/orthologs",
+        "orthologs DATA WORK",
         "orthologs_simulated WORK/simulated",
     ),
     "store": (
@@ -92,7 +92,7 @@ GROUPS = {
         "audit DATA/fungi8",
     ),
     "large": (
-        "speed DATA/ecoli414/proteomes WORK/ecoli414 --ratio 0 --memory 2G --seconds 700 "
+        "speed DATA/ecoli414/proteomes WORK/ecoli414 --memory 2G --seconds 700 "
         "--recall 99.95",
         "queries WORK/ecoli414/project",
         "page WORK/ecoli414/project",

@@ -2,9 +2,9 @@
 
 python benchmarks/speed.py PROTEOMES WORK [--threads N] [--ratio X] [--recall PERCENT] ...
 
-WORK keeps the project, and DIAMOND's table and time, which later calls reuse. Times are the CPU
-time of whole processes. Accuracy is measured against reference.npz beside PROTEOMES, or else by
-`allkin audit`.
+DIAMOND is run only for --ratio. WORK keeps the project, and DIAMOND's table and time, which later
+calls reuse. Times are the CPU time of whole processes. Accuracy is measured against reference.npz
+beside PROTEOMES, or else by `allkin audit`.
 """
 
 import argparse
@@ -28,7 +28,9 @@ def main() -> bool:
     parser.add_argument("proteomes", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--ratio", type=float, default=1, help="of DIAMOND's time to allkin's")
+    parser.add_argument("--ratio", type=float, help="of DIAMOND's time to allkin's")
+    parser.add_argument("--seconds", type=float, help="of CPU, at most")
+    parser.add_argument("--memory", help="for allkin")
     parser.add_argument("--gigabytes", type=float, default=4, help="peak memory")
     parser.add_argument("--speed-up", type=float, help="of wall time, with twice the threads")
     parser.add_argument("--keep-biased", action="store_true")
@@ -39,8 +41,9 @@ def main() -> bool:
 
     def run(threads: int) -> Timed:
         shutil.rmtree(project, ignore_errors=True)
-        rule = ["--keep-biased"] * options.keep_biased
-        return timed("run", options.proteomes, "-o", project, "--threads", threads, *rule)
+        rest = ["--keep-biased"] * options.keep_biased
+        rest += ["--memory", options.memory] * bool(options.memory)
+        return timed("run", options.proteomes, "-o", project, "--threads", threads, *rest)
 
     compile_kernels()
     ours = run(options.threads)
@@ -62,6 +65,11 @@ def main() -> bool:
         met.append(
             verdict("speed-up", f"{gain:.2f}", f"{options.speed_up:g}", gain >= options.speed_up)
         )
+    if most := options.seconds:
+        seconds = ours.cpu_seconds
+        met.append(verdict("CPU seconds", f"{seconds:.0f}", f"{most:g} or less", seconds <= most))
+    if not options.ratio:
+        return all(met)
 
     diamond = run_peer("diamond-ultra-sensitive", options.proteomes, options.work, options.threads)
     ratio = diamond.cpu_seconds / ours.cpu_seconds
