@@ -290,7 +290,7 @@ def outline_pairs(
     With matrix 0, near-identical sequences take no pass: their outline is one diagonal.
     """
     starts, scores = np.zeros(len(listed) + 1, np.int64), np.empty(len(listed))
-    profiled = -1, -1
+    profiled = np.int64(-1), -1
     for k in range(len(listed)):
         a, b = part(*sequences, listed[k, 0]), part(*sequences, listed[k, 1])
         count, own, identical = 0, runs[starts[k] :], IDENTICAL_RESIDUE * len(a)

@@ -165,7 +165,7 @@ def _lowest_bits(count: int) -> int:
 
 
 @helper
-def _step_of(window: int) -> int:
+def _step_of(window: int) -> np.uint32:
     """The middle of a window lies in its seed, so in its sequence."""
     return np.uint32(window + WINDOW // 2) // np.uint32(STEP)
 
@@ -215,7 +215,7 @@ def _join(
         left, right = target_buckets.starts[seed], target_buckets.starts[seed + 1]
         if top == bottom:
             continue
-        size = np.int64(bottom - top)
+        size = int(bottom - top)
         hits += size * (size - 1) // 2 if within else size * (right - left)
         _prefetch_windows(queries, rows, top, bottom)
         if not within:

@@ -92,8 +92,7 @@ GROUPS = {
         "audit DATA/fungi8",
     ),
     "large": (
-        "speed DATA/ecoli414/proteomes WORK/ecoli414 --memory 2G --seconds 700 "
-        "--recall 99.95",
+        "speed DATA/ecoli414/proteomes WORK/ecoli414 --memory 2G --seconds 700 --recall 99.95",
         "queries WORK/ecoli414/project",
         "page WORK/ecoli414/project",
     ),

@@ -135,16 +135,6 @@ def part(_: Any, array: Any, offsets: Any, k: Any) -> Any:
 
 
 @intrinsic
-def as_bytes(_: Any, address: Any) -> Any:
-    """A `pointer` to the same memory as signed bytes."""
-
-    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        return builder.bitcast(values[0], cgutils.voidptr_t)
-
-    return types.CPointer(types.int8)(address), generate
-
-
-@intrinsic
 def set_bits(_: Any, address: Any, bits: Any) -> Any:
     """Set bits of the word at a `pointer`, which other threads may be doing too."""
 

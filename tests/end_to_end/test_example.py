@@ -23,7 +23,7 @@ def results(tmp_path_factory):
     return project / "results"
 
 
-@pytest.mark.parametrize("name", ["single_copy_families.tsv"])
+@pytest.mark.parametrize("name", ["single_copy_orthogroups.tsv", "species_tree.nwk"])
 def test_the_tables_are_as_stored(results, name):
     assert (results / name).read_text() == (EXPECTED / name).read_text()
 

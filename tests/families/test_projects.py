@@ -28,7 +28,7 @@ def original(tmp_path_factory):
         b=proteins(2) | shuffled_low_complexity(2) | {"tiny": "MKV", '="q': proteins(9)["p1"]},
         c=proteins(3, [0, 1, *range(3, 12)]),
     )
-    allkin.run(paths, folder / "project", threads=1)
+    allkin.run(paths, folder / "project", threads=1, keep_biased=True)
     return folder / "project"
 
 

@@ -116,10 +116,14 @@ def test_batches_give_the_papers_serial_clusters(
     assert set(table(tmp_path)) == together
 
 
+@pytest.mark.parametrize("keep_biased", [False, True])
 @pytest.mark.parametrize("batch_residues", [400, 10**6])
-def test_fast_finds_the_exhaustive_pairs_once(paths, all_pairs, tmp_path, batch_residues):
-    allkin.run(paths, tmp_path, batch_residues=batch_residues)
-    assert sorted(row[:4] for row in table(tmp_path)) == sorted(row[:4] for row in all_pairs)
+def test_fast_finds_the_exhaustive_pairs_once(
+    paths, all_pairs, tmp_path, batch_residues, keep_biased
+):
+    allkin.run(paths, tmp_path, batch_residues=batch_residues, keep_biased=keep_biased)
+    expected = [row[:4] for row in all_pairs if keep_biased or row[-1] == "0"]
+    assert sorted(row[:4] for row in table(tmp_path)) == sorted(expected)
     assert set().union(*(members for _, members in clusters_of(tmp_path))) == set(NAMES)
 
 
@@ -245,7 +249,9 @@ def test_a_failed_change_can_be_finished_in_the_same_process(paths, all_pairs, t
                 pipeline.finish()
         pipeline.finish()
         pipeline.update_results()
-    assert sorted(row[:4] for row in table(tmp_path)) == sorted(row[:4] for row in all_pairs)
+    assert sorted(row[:4] for row in table(tmp_path)) == sorted(
+        row[:4] for row in all_pairs if row[-1] == "0"
+    )
 
 
 def test_several_representatives_need_the_paper_method(paths, tmp_path):
