@@ -20,7 +20,7 @@ import numpy as np
 from rig.timing import timed
 from rig.verdict import verdict
 
-from allkin.api.family_inputs import Source
+from allkin.api.family_inputs import PairSource
 from allkin.families.abc import writing_abc
 from allkin.families.settings import FamilySettings
 from allkin.families.update import cluster_graphs
@@ -43,7 +43,7 @@ def run_mcl(folder: Path, inflation: float) -> tuple[set[frozenset[str]], float]
 
 
 def compare(project: Path, weight: str, inflations: list[float], folder: Path) -> bool:
-    source, settings = Source.of(project, (), (), None, 1, None), FamilySettings(weight)
+    source, settings = PairSource.of(project, (), (), None, 1, None), FamilySettings(weight)
     resources = source.resources(folder)
     with (
         source.open([settings], resources) as (listing, evidence),

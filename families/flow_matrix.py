@@ -24,7 +24,7 @@ class NoRoom(Exception):
     """A matrix outgrew the memory that it was given."""
 
 
-class Placement(NamedTuple):
+class MatrixOrder(NamedTuple):
     """The nodes of some components, as rows and columns. Each component starts a new tile."""
 
     nodes: Integers
@@ -34,7 +34,7 @@ class Placement(NamedTuple):
     copies: Floats  # by row
 
     @classmethod
-    def of(cls, graph: AnyGraph, nodes: Integers, sizes: Integers) -> Placement:
+    def of(cls, graph: AnyGraph, nodes: Integers, sizes: Integers) -> MatrixOrder:
         borders = offsets_of(-(-sizes // WIDTH) * WIDTH)
         rows = np.arange(len(nodes)) + np.repeat((borders - offsets_of(sizes))[:-1], sizes)
         row_of, copies = np.empty(len(graph.ids), np.int64), np.ones(borders[-1], np.float32)
@@ -87,9 +87,9 @@ class MemoryMatrix:
     """Each of its two generations may take a quarter of `room`, and the threads another."""
 
     def __init__(
-        self, pool: ThreadPool, graph: Rows, loops: Floats, placement: Placement, room: int
+        self, pool: ThreadPool, graph: Rows, loops: Floats, matrix_order: MatrixOrder, room: int
     ) -> None:
-        nodes, sizes, _, row_of, self._copies = placement
+        nodes, sizes, _, row_of, self._copies = matrix_order
         self._expansion = Expansion(pool, self._copies, room / 4)
         capacity = min(int(sizes @ -(-sizes // WIDTH)), room // 4 // BLOCK_BYTES)
         self._flow, self._spare = (allocate(len(self._copies), capacity) for _ in range(2))

@@ -11,7 +11,7 @@ import numpy as np
 from allkin.core.arrays import offsets_of, runs_up_to
 from allkin.families.blocks import WIDTH
 from allkin.families.flow import INFLATION_DIGITS
-from allkin.families.flow_matrix import FlowMatrix, MemoryMatrix, NoRoom, Placement
+from allkin.families.flow_matrix import FlowMatrix, MatrixOrder, MemoryMatrix, NoRoom
 from allkin.families.graph import AnyGraph, Components, Graph, Integers, point_to_roots
 from allkin.families.resources import Resources
 from allkin.families.stored_matrix import stored_matrix
@@ -37,10 +37,10 @@ def cluster_in_memory(
     starts, sizes = offsets_of(components.sizes), components.sizes
     for run in runs_up_to(sizes * -(-sizes // WIDTH), _GROUP_BLOCKS * host.pool.threads):
         some = slice(starts[run.start], starts[run.stop])
-        placement = Placement.of(graph, components.nodes[some], sizes[run])
+        matrix_order = MatrixOrder.of(graph, components.nodes[some], sizes[run])
         with suppress(NoRoom):
-            matrix = MemoryMatrix(host.pool, graph.rows, loops, placement, room)
-            labels[some] = _converge(matrix, placement, inflation)
+            matrix = MemoryMatrix(host.pool, graph.rows, loops, matrix_order, room)
+            labels[some] = _converge(matrix, matrix_order, inflation)
     return labels
 
 
@@ -48,14 +48,18 @@ def cluster_in_parts(
     graph: AnyGraph, components: Components, inflation: float, resources: Resources
 ) -> Integers:
     """The same labels, with the matrix on disk and each round cut into calls."""
-    placement = Placement.of(graph, components.nodes, components.sizes)
-    with stored_matrix(graph, placement, resources) as matrix:
-        return _converge(matrix, placement, inflation)
+    matrix_order = MatrixOrder.of(graph, components.nodes, components.sizes)
+    with stored_matrix(graph, matrix_order, resources) as matrix:
+        return _converge(matrix, matrix_order, inflation)
 
 
-def _converge(matrix: FlowMatrix, placement: Placement, inflation: float) -> Integers:
+def _converge(matrix: FlowMatrix, matrix_order: MatrixOrder, inflation: float) -> Integers:
     exponent = round(inflation * 2**INFLATION_DIGITS)
-    parents, active, sizes = np.arange(len(placement.copies)), placement.rows, placement.sizes
+    parents, active, sizes = (
+        np.arange(len(matrix_order.copies)),
+        matrix_order.rows,
+        matrix_order.sizes,
+    )
     rounds = 0
     while len(active):
         chaos, rounds = matrix.advance(active[active % WIDTH == 0] // WIDTH, exponent), rounds + 1
@@ -66,4 +70,4 @@ def _converge(matrix: FlowMatrix, placement: Placement, inflation: float) -> Int
             matrix.read_clusters(active[leaving], parents)
             active, sizes = active[~leaving], sizes[~done]
     point_to_roots(parents)
-    return placement.nodes[placement.rows.searchsorted(parents[placement.rows])]
+    return matrix_order.nodes[matrix_order.rows.searchsorted(parents[matrix_order.rows])]

@@ -20,7 +20,7 @@ from allkin.core.jit import kernel
 from allkin.families import flow as kernels
 from allkin.families.blocks import WIDTH
 from allkin.families.flow import Flow, Work
-from allkin.families.flow_matrix import BLOCK_BYTES, Expansion, NoRoom, Placement, allocate
+from allkin.families.flow_matrix import BLOCK_BYTES, Expansion, MatrixOrder, NoRoom, allocate
 from allkin.families.graph import AnyGraph, Floats, Integers, Rows
 from allkin.families.resources import Resources
 from allkin.families.row_file import RowFile
@@ -43,14 +43,14 @@ class Columns(NamedTuple):
 
 @contextmanager
 def stored_matrix(
-    graph: AnyGraph, placement: Placement, resources: Resources
+    graph: AnyGraph, matrix_order: MatrixOrder, resources: Resources
 ) -> Iterator[StoredMatrix]:
-    height, folder = len(placement.copies), resources.scratch
+    height, folder = len(matrix_order.copies), resources.scratch
     with RowFile(BLOCK, height, folder) as one, RowFile(BLOCK, height, folder) as other:
-        shared = Shared(graph.loops()), Shared(placement.row_of), Shared(placement.copies)
+        shared = Shared(graph.loops()), Shared(matrix_order.row_of), Shared(matrix_order.copies)
         limit = max(resources.room // _PARTS // BLOCK_BYTES, 1)
-        runs = runs_up_to(graph.degrees()[placement.nodes] + 1, limit)
-        bands = (graph.rows_of(placement.nodes[run]) for run in runs)
+        runs = runs_up_to(graph.degrees()[matrix_order.nodes] + 1, limit)
+        bands = (graph.rows_of(matrix_order.nodes[run]) for run in runs)
         calls = (Call(first_columns, rows, *shared, cost=len(rows.weights)) for rows in bands)
         for columns in resources.map(calls):
             one.write(*columns)

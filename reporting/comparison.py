@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from allkin.orthology.species_tree import SpeciesTree
 from allkin.orthology.trees import depths
-from allkin.reporting.gene_content import GeneContent
+from allkin.reporting.gene_content import GroupPresence
 from allkin.reporting.wording import percent
 
 FEWEST_GENOMES = 4  # of which one can stand out
@@ -70,8 +70,8 @@ class Standing:
 
 def compare(
     count: int,
-    families: GeneContent | None,
-    genes: GeneContent | None,
+    families: GroupPresence | None,
+    genes: GroupPresence | None,
     distances: TreeDistances | None,
 ) -> list[Standing]:
     """One for each genome."""

@@ -10,7 +10,7 @@ from allkin.orthology.result import Orthology
 from allkin.orthology.species_tree import SpeciesTree
 from allkin.query.groups import CLASSES, ProteinGroups
 from allkin.reporting.comparison import FEWEST_GENOMES, Standing
-from allkin.reporting.gene_content import GeneContent
+from allkin.reporting.gene_content import GroupPresence
 from allkin.reporting.wording import percent
 from allkin.store.audits import CONFIDENCE, Audit
 
@@ -81,7 +81,7 @@ def of_tree(orthology: Orthology) -> Iterator[Finding]:
     yield Finding("Duplications", f"{duplications.sum():,}", sentence, "tree")
 
 
-def of_genomes(standings: list[Standing], families: GeneContent) -> Iterator[Finding]:
+def of_genomes(standings: list[Standing], families: GroupPresence) -> Iterator[Finding]:
     names = families.groups.genome_names
     if standings[0].distance is not None:
         one = int(np.argmin([each.distance or 0 for each in standings]))

@@ -12,7 +12,7 @@ from allkin.query.groups import ProteinGroups
 MARKER_SHARE = 0.9  # of the other genomes, which must each have a marker exactly once
 
 
-class GeneContent:
+class GroupPresence:
     def __init__(self, groups: ProteinGroups) -> None:
         self.groups = groups
         # For each genome, its groups in ascending order and its copies of each.

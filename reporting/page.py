@@ -14,7 +14,7 @@ from allkin.orthology.result import Orthology
 from allkin.query.catalog import Catalog
 from allkin.reporting import charts, figures, findings
 from allkin.reporting.comparison import Standing, TreeDistances, compare
-from allkin.reporting.gene_content import GeneContent
+from allkin.reporting.gene_content import GroupPresence
 from allkin.reporting.sharing_map import shade
 from allkin.reporting.tree_layout import lay_out
 from allkin.reporting.wording import percent, short_labels
@@ -69,8 +69,8 @@ def _genome_sections(catalog: Catalog) -> dict[str, Any]:
     """A release may lack its orthologs, or its families too. What needs them is left out."""
     release, orthology = catalog.release, catalog.orthology
     names = [genome.name for genome in release.genomes]
-    families = GeneContent(catalog.families) if catalog.families else None
-    genes = GeneContent(catalog.orthogroups) if catalog.orthogroups else families
+    families = GroupPresence(catalog.families) if catalog.families else None
+    genes = GroupPresence(catalog.orthogroups) if catalog.orthogroups else families
     distances = TreeDistances(orthology.species_tree, names) if orthology else None
     standings, labels = compare(len(names), families, genes, distances), short_labels(names)
     odd = [genome for genome, standing in enumerate(standings) if standing.looks]
@@ -115,7 +115,7 @@ def _tree(
     }
 
 
-def _group_charts(families: GeneContent, genes: GeneContent) -> dict[str, Markup]:
+def _group_charts(families: GroupPresence, genes: GroupPresence) -> dict[str, Markup]:
     numbers = range(1, len(genes.spectrum) + 1)
     pan, core = genes.pan_and_core()
     labels, counts = figures.doubling_histogram(families.groups.sizes)

@@ -29,7 +29,7 @@ from allkin.service.intake import Intake
 from allkin.service.job_queue import JobQueue
 from allkin.service.limits import Limits
 from allkin.service.queue_runner import QueueRunner
-from allkin.service.searches import Searches
+from allkin.service.searches import RecentSearches
 from allkin.service.served import ServedRelease
 from allkin.store import history, lock
 from allkin.store.layout import Layout, NotFound
@@ -120,7 +120,7 @@ class Service:
             checker,
             lambda: self.newest.release,
         )
-        self.searches = Searches(self.home / "searches", searcher)
+        self.searches = RecentSearches(self.home / "searches", searcher)
         inbox.mkdir(parents=True, exist_ok=True)
         self._inbox = Inbox(inbox, self.intake, database, limits.settle)
         self._publisher = publisher

@@ -22,7 +22,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 
-class Searches:
+class RecentSearches:
     def __init__(self, folder: Path, searcher: Child) -> None:
         self._folder = folder
         self._searcher = searcher

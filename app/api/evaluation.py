@@ -7,7 +7,7 @@ from pathlib import Path
 
 import structlog
 
-from allkin.api.family_inputs import AnyPaths, Source, listed_inflations
+from allkin.api.family_inputs import AnyPaths, PairSource, listed_inflations
 from allkin.api.outputs import drafting
 from allkin.core.arguments import AnyPath, listed
 from allkin.core.errors import AllkinError
@@ -45,7 +45,7 @@ def evaluate_families(
 
     The first score is that of the connected components. Tables and plots go to `output`, if given.
     """
-    source = Source.of(project, hits, proteomes, max_e_value, threads, memory)
+    source = PairSource.of(project, hits, proteomes, max_e_value, threads, memory)
     truth = read_curated(Path(curated))
     settings = source.settings(normalise=normalise, biased=biased)
     # A standard hit table lacks the lengths that the anchored weight needs.

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xopen import xopen
 
-from allkin.api.family_inputs import AnyPaths, Source, listed_inflations
+from allkin.api.family_inputs import AnyPaths, PairSource, listed_inflations
 from allkin.api.outputs import drafting
 from allkin.api.run import recluster
 from allkin.core.arguments import AnyPath
@@ -79,7 +79,7 @@ def find_families(
 
     >>> coarse, fine = allkin.find_families("out", "trials", inflation=[1.5, 4])
     """
-    source = Source.of(project, hits, proteomes, max_e_value, threads, memory)
+    source = PairSource.of(project, hits, proteomes, max_e_value, threads, memory)
     settings = source.settings(weight=weight, normalise=normalise, biased=biased, missing=missing)
     choices = [replace(settings, inflation=i) for i in listed_inflations(inflation)] or [settings]
     if not (output or project):
@@ -112,7 +112,7 @@ def find_families(
 
 
 def _try_out(
-    source: Source, choices: Sequence[FamilySettings], output: Path, graph: Path | None
+    source: PairSource, choices: Sequence[FamilySettings], output: Path, graph: Path | None
 ) -> list[Grouping]:
     """Families keep the project's numbers, and their changes are those from the project's."""
     layout = Layout(output.resolve().parent)
@@ -129,7 +129,7 @@ def _try_out(
 
 
 def _cluster(
-    source: Source,
+    source: PairSource,
     settings: FamilySettings,
     inflations: Sequence[float],
     output: Path | None,

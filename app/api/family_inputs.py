@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import structlog
+
 from allkin.core.allocation import default_threads, working_memory
 from allkin.core.arguments import AnyPath, listed
 from allkin.core.errors import AllkinError
@@ -21,11 +23,13 @@ from allkin.formats.inputs.genomes import read_genomes
 from allkin.store.genome import Genome
 from allkin.store.release import Release
 
+log = structlog.get_logger()
+
 AnyPaths = AnyPath | Iterable[AnyPath]
 
 
 @dataclass(frozen=True)
-class Source:
+class PairSource:
     """The pairs of the project in `folder`, or else hit tables with their proteomes, if known."""
 
     folder: Path | None
@@ -44,7 +48,7 @@ class Source:
         max_e_value: float | None,
         threads: int | None,
         memory: int | None,
-    ) -> Source:
+    ) -> PairSource:
         tables, files = ([Path(path) for path in listed(paths)] for paths in (hits, proteomes))
         if bool(project) == bool(tables):
             raise AllkinError("Name either a project or hit tables.")
@@ -79,6 +83,8 @@ class Source:
     ) -> Iterator[tuple[Listing, Evidence]]:
         """With all that these settings need. They may differ in weight only."""
         if release := self.release:
+            if choices[0].biased and not release.settings.rule.keep_biased:
+                log.warning("The project has no biased pairs, as it was made without --keep-biased")
             listing = Listing.of_release(release)
             pairs = listing.proteins, release.lengths, release.scan_pairs, release.self_scores
             yield listing, Evidence.from_pairs(*pairs, biased=choices[0].biased)

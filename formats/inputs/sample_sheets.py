@@ -31,7 +31,7 @@ _ROWS_TRIED = 20
 
 
 @dataclass(frozen=True)
-class Sample:
+class SheetEntry:
     name: str | None  # None in a plain list of paths
     path: Path
     line: int
@@ -46,7 +46,7 @@ def is_sample_sheet(file: File) -> bool:
     return suffix in _SUFFIXES
 
 
-def read_sample_sheet(sheet: Path, faults: FileFaults) -> list[Sample]:
+def read_sample_sheet(sheet: Path, faults: FileFaults) -> list[SheetEntry]:
     """The rows that are sound. Relative paths start at the sheet's folder."""
     has_names = True
 
@@ -65,7 +65,7 @@ def read_sample_sheet(sheet: Path, faults: FileFaults) -> list[Sample]:
             remedy = "Give a name and a path, either absolute or from the sheet's folder"
             faults.add(f"there is no file {row.cells['path']!r}", remedy, row.line)
         else:
-            samples.append(Sample(name if has_names else None, path, row.line))
+            samples.append(SheetEntry(name if has_names else None, path, row.line))
     return samples
 
 

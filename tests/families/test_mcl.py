@@ -11,7 +11,7 @@ import pytest
 from family_samples import ROOMY, dense_mcl, partition, planted_edges
 
 from allkin.families import flow
-from allkin.families.flow_matrix import MemoryMatrix, Placement
+from allkin.families.flow_matrix import MatrixOrder, MemoryMatrix
 from allkin.families.graph import EDGE, Graph
 from allkin.families.mcl import cluster_in_memory, cluster_in_parts
 from allkin.families.resources import Resources
@@ -120,9 +120,9 @@ def test_a_node_starts_with_no_more_edges_than_mcl_selects():
     edges = np.ones(3000, EDGE)
     edges["first"], edges["second"], edges["weight"] = 0, np.arange(1, 3001), np.arange(1, 3001)
     graph = Graph.from_edges([edges], np.ones(3001, np.int64))
-    placement = Placement.of(graph, np.arange(3001), np.array([3001]))
+    matrix_order = MatrixOrder.of(graph, np.arange(3001), np.array([3001]))
     _, offsets, blocks = first_columns(
-        graph.rows, graph.loops(), placement.row_of, placement.copies
+        graph.rows, graph.loops(), matrix_order.row_of, matrix_order.copies
     )
     hub = blocks[: offsets[1]]
     places, lanes = np.nonzero(hub["values"])

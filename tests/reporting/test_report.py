@@ -11,7 +11,7 @@ import pytest
 import allkin
 from allkin.query.catalog import Catalog
 from allkin.reporting import figures
-from allkin.reporting.gene_content import GeneContent
+from allkin.reporting.gene_content import GroupPresence
 from allkin.store.release import Release
 
 
@@ -82,7 +82,7 @@ def test_family_figures_equal_plain_enumeration(project):
     for family, genome in zip(table["family"], table["genome"], strict=True):
         families[genome].append(family)
     sets = [set(each) for each in families.values()]
-    presence = GeneContent(Catalog(Release.open(project)).families)
+    presence = GroupPresence(Catalog(Release.open(project)).families)
     for curve, combine in zip(presence.pan_and_core(), (set.union, set.intersection), strict=True):
         expected = [
             mean(len(combine(*some)) for some in combinations(sets, n)) for n in (1, 2, 3, 4)
