@@ -66,8 +66,7 @@ class BiasTest:
         (_, offsets), scores, least = self._packed, pairs["score"], self._rule.first_pass_score
         longer = offsets[pairs["second"] + 1] - offsets[pairs["second"]]
         copies = (pairs["identities"] >= COPY_SHARE * longer) | (pairs["first"] == pairs["second"])
-        points = GRID.astype(np.float32).searchsorted(pairs["distance"])
-        corrected = _corrected_scores(self._packed, pairs, self._odds, points)
+        corrected = self._corrected_scores(pairs)
         suspect = ~copies & (corrected < least)
 
         doubtful = (corrected < DOUBTFUL_SHARE * scores) | (pairs["distance"] > DISTANT)
@@ -85,6 +84,16 @@ class BiasTest:
         domains = _share_domain(self._coarse, self._corrected, self._packed, listed, units)
         suspect[strong[domains]] = False
         return suspect
+
+    def borderline(self, pairs: NDArray[np.void]) -> NDArray[np.bool_]:
+        """Which are too weak to be kept, and so weak that a slight correction makes them biased."""
+        corrected, scores = self._corrected_scores(pairs), pairs["score"]
+        slight = (corrected < self._rule.first_pass_score) & (corrected >= DOUBTFUL_SHARE * scores)
+        return slight & (scores < self._rule.min_score)
+
+    def _corrected_scores(self, pairs: NDArray[np.void]) -> NDArray[np.float64]:
+        points = GRID.astype(np.float32).searchsorted(pairs["distance"])
+        return _corrected_scores(self._packed, pairs, self._odds, points)
 
 
 @kernel

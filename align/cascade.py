@@ -54,6 +54,8 @@ OVERRATED = 10.0  # what the coarse pass scored above the first pass, past this,
 CLOSE = 100.0  # it is also for biased pairs under this many PAM, as long gaps may chain their runs
 WIDENING, BIASED_WIDENING = 30.0, 60.0
 ROUNDING = 0.5  # a pair that is this near to the threshold has its second try in 32 bits
+# The coarsest 16-bit scale cannot tell rival paths apart, so it takes only near-identical pairs.
+ONE_PATH = 0.9
 
 BATCH_ROWS = 600_000  # bounds the outlines that wait for refinement
 STORED_VECTORS = 1 << 19  # the scores that a thread keeps for traceback: up to 64 bytes each
@@ -109,9 +111,11 @@ class Cascade(threading.local):
             found = self.find(listed[batch])
             wanted = found.segments > 0
             if not self._rule.keep_biased:
-                biased = found.pairs["biased"]
-                self._work["left_out_biased"] += int(np.count_nonzero(biased))
-                wanted &= ~biased
+                # No table shows a borderline pair, but it may lead on to true ones.
+                unwanted = found.pairs["biased"].copy()
+                unwanted[unwanted] = ~self._bias_test.borderline(take(found.pairs, unwanted))
+                self._work["left_out_biased"] += int(np.count_nonzero(unwanted))
+                wanted &= ~unwanted
             parts.append(take(found.pairs, wanted))
         return AlignedPairs(concatenate(parts, PAIR), dict(self._work))
 
@@ -169,10 +173,11 @@ class Cascade(threading.local):
         )
         outlined = np.flatnonzero(np.diff(starts))
         # The nearer to identical, the more a pair gains at its own distance.
-        likely = scores * (1.25 + 1.6 * np.minimum(scores / (IDENTICAL_RESIDUE * rows + 1), 1))
+        likeness = np.minimum(scores / (IDENTICAL_RESIDUE * rows + 1), 1)
+        likely = scores * (1.25 + 1.6 * likeness)
         scales = np.searchsorted(_NARROW_LIMITS, 1.25 * before if widening else likely)
         wide = (abs(before - self._rule.min_score) < ROUNDING) | (rows > _NARROW_ROWS)
-        scales[wide] = _FIRST_WIDE
+        scales[wide | (scales == _FIRST_WIDE - 1) & (likeness < ONE_PATH)] = _FIRST_WIDE
         outlines = np.column_stack((starts[outlined], starts[outlined + 1]))
         self._refine(found, chosen[outlined], scales[outlined], outlines, runs, floor)
         self._test_bias(found, chosen[found.pairs["score"][chosen] > before])

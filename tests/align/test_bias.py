@@ -74,3 +74,16 @@ def test_explain_aligns_a_pair_that_is_left_out():
     sequences = pack(KINDS["runs"](random) for _ in range(2))
     pair = aligner(False, keep_biased=False).explain(sequences[0], sequences[1]).pair
     assert pair[["kept", "biased"]].tolist() == (True, True)
+
+
+def test_a_weak_pair_that_a_slight_correction_makes_biased_is_stored_but_not_kept():
+    random = np.random.default_rng(5)
+    ancestors = [drawn(random, "ACDEFGHIKLMNPQRSTVYLLAVIG", 130) for _ in range(150)]
+    others = [drawn(random, "ACDEFGHIKLMNPQRSTVYLLAVIG", 130) for _ in ancestors]
+    copies = [redrawn(random, *texts, 0.72) for texts in zip(ancestors, others, strict=True)]
+    first = np.arange(len(ancestors), dtype=np.int32)
+    sequences = pack([*ancestors, *copies])
+    pairs = aligner(False, keep_biased=False).align(sequences, first, first + len(first)).pairs
+    biased = pairs[pairs["biased"]]
+    assert len(biased) > 0
+    assert not biased["kept"].any()

@@ -152,7 +152,7 @@ def _group_row(groups: ProteinGroups, protein: int) -> Row:
 
 
 def _why_no_homolog(release: Release, protein: int) -> str:
-    """From the stored pairs alone, which hold no biased ones unless the project keeps them."""
+    """From the stored pairs alone, which lack most biased ones unless the project keeps them."""
     sequence = int(release.protein_table["sequence"][protein])
     pairs = release.pairs_of(sequence)
     pairs = take(pairs, pairs["second"] != sequence)
