@@ -88,7 +88,9 @@ def main() -> bool:
     if arguments.project and arguments.run_seconds:
         return check(arguments, arguments.project, arguments.run_seconds)
     with tempfile.TemporaryDirectory() as folder:
-        run = timed("run", arguments.data_set / "proteomes", "-o", folder, "--threads", 1)
+        run = timed(
+            "run", arguments.data_set / "proteomes", "-o", folder, "--threads", 1, "--all-isoforms"
+        )
         return check(arguments, Path(folder), run.cpu_seconds)
 
 

@@ -53,7 +53,7 @@ def main() -> bool:
             drawn = donors[number :: len(genomes)][:DECOYS_PER_GENOME]
             decoys = {f"decoy{k}": decoy(s, k % 3, random) for k, s in enumerate(drawn)}
             write_fasta(path, [*genome.ids, *decoys], [*genome.letters, *decoys.values()])
-        project = allkin.run(paths, Path(scratch, "project"))
+        project = allkin.run(paths, Path(scratch, "project"), keep_biased=True)
         (biased,) = allkin.find_families(project.release.folder, Path(scratch, "all"), biased=True)
         joined = []
         for table in (project.families(), biased.families()):

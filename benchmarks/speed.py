@@ -41,7 +41,8 @@ def main() -> bool:
 
     def run(threads: int) -> Timed:
         shutil.rmtree(project, ignore_errors=True)
-        rest = ["--keep-biased"] * options.keep_biased
+        rest = ["--all-isoforms"]  # as the reference and DIAMOND have
+        rest += ["--keep-biased"] * options.keep_biased
         rest += ["--memory", options.memory] * bool(options.memory)
         return timed("run", options.proteomes, "-o", project, "--threads", threads, *rest)
 

@@ -47,7 +47,7 @@ def run_peer(name: str, proteomes: Path, work: Path, threads: int = 1) -> Peer:
     if not record.exists():
         work.mkdir(parents=True, exist_ok=True)
         with (work / "all.faa").open("w") as fasta:
-            for genome in read_genomes([proteomes]):
+            for genome in read_genomes([proteomes], all_isoforms=True):
                 for protein, letters in zip(genome.ids, genome.letters, strict=True):
                     print(f">{genome.name}|{protein}\n{letters.decode()}", file=fasta)
         with tempfile.TemporaryDirectory(dir=work) as scratch:
@@ -60,7 +60,8 @@ def run_peer(name: str, proteomes: Path, work: Path, threads: int = 1) -> Peer:
 
 def protein_numbers(proteomes: Path) -> dict[str, int]:
     """As in reference.npz."""
-    names = [f"{genome.name}|{id_}" for genome in read_genomes([proteomes]) for id_ in genome.ids]
+    genomes = read_genomes([proteomes], all_isoforms=True)
+    names = [f"{genome.name}|{id_}" for genome in genomes for id_ in genome.ids]
     return {name: number for number, name in enumerate(names)}
 
 

@@ -20,6 +20,8 @@ from allkin.store.release import Release, turn
 
 def numbered_pairs(release: Release) -> np.ndarray:
     """The kept pairs between protein numbers, the lower number first."""
+    if any(genome.excluded_count for genome in release.genomes):
+        raise SystemExit("The reference numbers every protein. Run with --all-isoforms.")
     numbers = np.zeros(len(release.protein_table), np.int64)
     ids = np.concatenate([np.r_[genome.proteins] for genome in release.genomes])
     numbers[ids] = np.arange(len(ids))
