@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,7 @@ def compare(project: Path, weight: str, inflations: list[float], folder: Path) -
     lowest = np.repeat(components.lowest, components.sizes)
     component[graph.ids[components.nodes]] = graph.ids[lowest]
     whole = groups(labels, component[listing.proteins["sequence"]])
+    evidence = replace(evidence, is_complete=False)  # or fused genes would be parted after MCL
     cluster_graphs(evidence, [graph], [6], resources)  # loads the kernels
 
     met = []
