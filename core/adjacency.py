@@ -23,7 +23,14 @@ class Adjacency(NamedTuple):
 
     @classmethod
     def of(cls, sources: NDArray, targets: NDArray, nodes: int) -> Adjacency:
-        return cls.gather(lambda: [(sources, targets)], nodes, np.int64)
+        """Of fewer than 2**32 links."""
+        keys = sources.astype(np.int64)
+        starts = offsets_of(np.bincount(keys, minlength=nodes))
+        keys <<= 32
+        keys |= np.arange(len(keys), dtype=np.uint32)
+        keys.sort()
+        keys &= 0xFFFFFFFF
+        return cls(starts, targets.take(keys).astype(np.int64, copy=False))
 
     @classmethod
     def gather(

@@ -10,7 +10,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from allkin.core.errors import AllkinError
 
@@ -87,10 +86,3 @@ def write_secret(path: Path, text: str) -> None:
 def write_json(path: Path, value: object, indent: int | None = None) -> None:
     with replacing(path) as draft:
         draft.write_text(json.dumps(value, indent=indent) + "\n")
-
-
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise AllkinError(f"{path} is damaged ({error}). Restore it from a backup.") from error

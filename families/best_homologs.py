@@ -1,6 +1,6 @@
 """Each sequence's best homologs, kept from release to release so that no change scans old pairs."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from allkin.core.jit import kernel
 from allkin.protocol.calls import Call, task_function
 from allkin.protocol.runner import Runner
 from allkin.store.derived import Derived
+from allkin.store.pairs import in_tasks
 from allkin.store.release import Release
 from allkin.store.segments import read_segment
 
@@ -19,7 +20,6 @@ COUNT = 4
 COLUMNS = ("first", "second", "score")
 # A place that is not filled has the sequence -1 and the score 0.
 HOMOLOG = np.dtype([("sequence", "<i4"), ("score", "<f8")], align=True)
-_TASK_BYTES = 32 << 20
 
 Table = NDArray[np.void]  # [sequence, place]: the highest score first, then the lowest id
 
@@ -63,7 +63,7 @@ def best_homologs(
         table[bereft | ~alive] = _empty(1)
         for pairs in select(np.flatnonzero(bereft & alive)):
             _add_pairs(table, pairs, alive)
-    calls = (Call(best_of_pairs, pieces, alive, cost=size) for pieces, size in _grouped(packed))
+    calls = (Call(best_of_pairs, pieces, alive, cost=size) for pieces, size in in_tasks(packed))
     for sequences, rows in runner.map(calls):
         _add(table, np.repeat(sequences, COUNT), rows["sequence"].ravel(), rows["score"].ravel())
     return table
@@ -77,17 +77,6 @@ def best_of_pairs(pieces: list[bytes], alive: NDArray[np.bool_]) -> tuple[NDArra
         _add_pairs(table, read_segment(piece, COLUMNS), alive)
     sequences = np.flatnonzero(table["sequence"][:, 0] >= 0).astype(np.int32)
     return sequences, table.take(sequences, axis=0)
-
-
-def _grouped(packed: Iterable[bytes]) -> Iterator[tuple[list[bytes], int]]:
-    pieces, size = [], 0
-    for piece in packed:
-        pieces.append(piece)
-        if (size := size + len(piece)) > _TASK_BYTES:
-            yield pieces, size
-            pieces, size = [], 0
-    if pieces:
-        yield pieces, size
 
 
 def _empty(sequences: int) -> Table:

@@ -56,7 +56,7 @@ def evaluate(
     """The scores of the connected components, then of each weight at each inflation."""
     rows = _find(listing, curated)
     truth = np.unique(np.array(list(curated.values()), object), return_inverse=True)[1]
-    sequences = evidence.proteins["sequence"]
+    sequences = evidence.nodes
     component = np.arange(len(evidence.lengths))
 
     def noting_components(graphs: Iterable[AnyGraph]) -> Iterator[AnyGraph]:

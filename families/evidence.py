@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.align.statistics import bit_scores, log_e_values
-from allkin.core.arrays import offsets_of
+from allkin.core.adjacency import Adjacency
 
 # Equally long columns: `first`, `second` and `bits`; on request `log_e` and the ANCHOR columns.
 Hits = Mapping[str, NDArray[Any]]
@@ -32,7 +32,7 @@ class Evidence:
     """`proteins` has the fields id, genome and sequence. `lengths` covers all sequence ids.
 
     `scan(weight)` yields, in chunks, the columns that the weight needs, with at most one hit for
-    each pair of sequences that proteins have.
+    each pair of `nodes`.
     """
 
     proteins: NDArray[np.void]
@@ -40,6 +40,7 @@ class Evidence:
     scan: Callable[[str], Iterator[Hits]]
     self_scores: NDArray[np.float64] | None = None
     is_complete: bool = False  # no cap on hits has left out a pair
+    exemplars: NDArray[np.int32] | None = None  # by sequence: the one that stands for it
 
     @classmethod
     def from_pairs(
@@ -48,11 +49,12 @@ class Evidence:
         lengths: NDArray[np.int64],
         scan_pairs: Callable[[Sequence[str]], Iterator[NDArray[np.void]]],
         self_scores: NDArray[np.float64] | None = None,
+        exemplars: NDArray[np.int32] | None = None,
         *,
         biased: bool,
     ) -> Evidence:
         live = np.zeros(len(lengths), np.bool_)
-        live[proteins["sequence"]] = True
+        live[_nodes(proteins, exemplars)] = True
         residues = lengths[proteins["sequence"]].sum()
 
         def scan(weight: str) -> Iterator[Hits]:
@@ -70,7 +72,12 @@ class Evidence:
                     hits["log_e"] = np.maximum(log_e, ZERO_LOG_E)
                 yield hits
 
-        return cls(proteins, lengths, scan, self_scores, is_complete=True)
+        return cls(proteins, lengths, scan, self_scores, is_complete=True, exemplars=exemplars)
+
+    @cached_property
+    def nodes(self) -> NDArray[np.int32]:
+        """The sequence that stands for each protein in the graph."""
+        return _nodes(self.proteins, self.exemplars)
 
     @property
     def mostly_unknown(self) -> NDArray[np.bool_]:
@@ -81,10 +88,14 @@ class Evidence:
 
     @cached_property
     def copies(self) -> NDArray[np.int64]:
-        """The number of proteins that have each sequence."""
-        return np.bincount(self.proteins["sequence"], minlength=len(self.lengths))
+        """The number of proteins that each sequence stands for."""
+        return np.bincount(self.nodes, minlength=len(self.lengths))
 
     @cached_property
     def carriers(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Positions in `proteins`, grouped by sequence, after the offsets of those groups."""
-        return offsets_of(self.copies), np.argsort(self.proteins["sequence"], kind="stable")
+        """Positions in `proteins`, grouped by node, after the offsets of those groups."""
+        return Adjacency.of(self.nodes, np.arange(len(self.nodes)), len(self.lengths))
+
+
+def _nodes(proteins: NDArray[np.void], exemplars: NDArray[np.int32] | None) -> NDArray[np.int32]:
+    return proteins["sequence"] if exemplars is None else exemplars[proteins["sequence"]]

@@ -16,6 +16,7 @@ from allkin.families.mcl import LEFT, cluster_in_memory, cluster_in_parts
 from allkin.families.record import Families, Previous
 from allkin.families.resources import Resources
 from allkin.families.settings import FamilySettings
+from allkin.families.variants import Variants
 from allkin.families.weights import BYTES_PER_EDGE, weighted_graphs
 from allkin.protocol.calls import HOST, Call, task_function
 from allkin.protocol.host import Host
@@ -32,16 +33,15 @@ def derive(
     release: Release, settings: dict[str, Any], *, runner: Runner, memory: int, scratch: Path
 ) -> Derived:
     chosen, previous = FamilySettings(**settings), Previous.of(release)
-    proteins, lengths = release.proteins(), release.lengths
+    proteins, lengths, variants = release.proteins(), release.lengths, Variants.of(release)
+    known = previous, release.self_scores, variants.exemplars
     fitting = min(ONE_WORKER_PAIRS, min(runner.memory, 4 * memory) // BYTES_PER_EDGE)
-    if runner.remote and release.pair_count <= fitting:
-        packed = list(release.packed_pairs(pair_columns(chosen.weight)))
-        call = Call(
-            find_families, HOST, proteins, lengths, packed, chosen, previous, release.self_scores
-        )
+    if runner.remote and variants.pair_count <= fitting:
+        packed = list(variants.pairs.packed(pair_columns(chosen.weight)))
+        call = Call(find_families, HOST, proteins, lengths, packed, chosen, *known)
         return runner.call(call).derived(release)
     return update_families(
-        *(proteins, lengths, release.scan_pairs, chosen, previous, release.self_scores),
+        *(proteins, lengths, variants.pairs.scan, chosen, *known),
         threads=1 if runner.remote else runner.slots,
         memory=memory,
         scratch=scratch,
@@ -56,14 +56,15 @@ def find_families(
     lengths: Integers,
     packed: list[bytes],
     settings: FamilySettings,
-    previous: Previous | None,
-    self_scores: NDArray[np.float64],
+    *known: Any,
 ) -> Families:
+    """`known` are the further arguments of `update_families`."""
+
     def scan(columns: Sequence[str]) -> Iterator[NDArray[np.void]]:
         return (read_segment(piece, columns) for piece in packed)
 
     resources: Any = {"threads": host.pool.threads, "memory": host.memory, "scratch": host.scratch}
-    return update_families(proteins, lengths, scan, settings, previous, self_scores, **resources)
+    return update_families(proteins, lengths, scan, settings, *known, **resources)
 
 
 def update_families(
@@ -73,12 +74,13 @@ def update_families(
     settings: FamilySettings,
     previous: Previous | None,
     self_scores: NDArray[np.float64] | None = None,
+    exemplars: NDArray[np.int32] | None = None,
     **available: Any,
 ) -> Families:
     """The families of a project's next release. `available` are the fields of its Resources."""
     resources = Resources(**available)
     evidence = Evidence.from_pairs(
-        proteins, lengths, scan_pairs, self_scores, biased=settings.biased
+        proteins, lengths, scan_pairs, self_scores, exemplars, biased=settings.biased
     )
     graphs = weighted_graphs(evidence, settings, resources)
     return cluster_graphs(evidence, graphs, [settings.inflation], resources, previous)[0]
@@ -156,9 +158,9 @@ def cluster_graphs(
     for outcome in resources.map(calls()):
         finish(drawn.popleft(), *outcome)
 
-    sequences = evidence.proteins["sequence"]
-    apart = evidence.mostly_unknown[sequences] & ~has_edge[sequences]  # runs of X are not homologs
-    labels = np.where(apart, -1 - np.arange(len(sequences)), labels[:, sequences])
+    sequences, nodes = evidence.proteins["sequence"], evidence.nodes
+    apart = (evidence.mostly_unknown & ~has_edge)[nodes]  # runs of X are not homologs
+    labels = np.where(apart, -1 - np.arange(len(nodes)), labels[:, nodes])
     numbered = (
         number_families(row, sequences, previous, evidence.proteins["id"]) for row in labels
     )

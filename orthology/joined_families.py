@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from allkin.core.adjacency import Adjacency
 from allkin.core.arrays import concatenate, take
 from allkin.families.membership import Membership
+from allkin.families.variants import Variants
 from allkin.orthology.fused_genes import PART, GeneContent, find_fusions
 from allkin.orthology.leftovers import SecondLook, second_look, weak_links
 from allkin.orthology.links import LINK, best_links, linked_labels, usable_links
@@ -56,10 +57,11 @@ class JoinedFamilies:
                 links, fusions = stored.read("links"), stored.read("fusions")
                 return cls(release, family_of, links, earlier_weak, earlier_weak, searched, fusions)
 
-        links, content = np.empty(0, LINK), Shared(GeneContent.of(release, family_of))
+        links, variants = np.empty(0, LINK), Variants.of(release)
+        content = Shared(GeneContent.of(release, family_of, variants.exemplars))
         room = min(memory // 64 // PART.itemsize, TASK_PARTS)
         with Spool(PART, "whole", len(family_of), room, scratch) as parts:
-            for more, rows in scan(release, runner, links_and_parts, RANGE_COLUMNS, content):
+            for more, rows in scan(variants.pairs, runner, links_and_parts, RANGE_COLUMNS, content):
                 links = best_links(concatenate((links, more), LINK), family_of)
                 parts.add(rows)
             fusions = find_fusions(release, content, parts, runner)

@@ -14,7 +14,7 @@ from allkin.orthology.links import best_links, links_of
 from allkin.orthology.unrooted import SCORE
 from allkin.protocol.calls import Call, Shared, task_function
 from allkin.protocol.runner import Runner
-from allkin.store.release import Release
+from allkin.store.pairs import StoredPairs
 from allkin.store.segments import read_segment
 
 SCORE_COLUMNS = ("first", "second", "score", "biased")
@@ -22,21 +22,20 @@ RANGE_COLUMNS = (*SCORE_COLUMNS, "start1", "end1", "start2", "end2", "kept")
 
 
 def scan(
-    release: Release,
+    pairs: StoredPairs,
     runner: Runner,
     task: Callable[..., Any],
     columns: tuple[str, ...],
     shared: Shared,
 ) -> Iterator[Any]:
-    pieces = release.packed_pairs(columns)
-    return runner.map(Call(task, piece, shared, cost=len(piece)) for piece in pieces)
+    return runner.map(Call(task, piece, shared, cost=len(piece)) for piece in pairs.packed(columns))
 
 
 @task_function
 def links_and_parts(
     piece: bytes, content: GeneContent
 ) -> tuple[NDArray[np.void], NDArray[np.void]]:
-    """Each family's best LINK, and all PART rows. A dead sequence has family 0."""
+    """Each family's best LINK, and all PART rows."""
     pairs, family_of = read_segment(piece, RANGE_COLUMNS), content.family_of
     one, other = family_of[pairs["first"]], family_of[pairs["second"]]
     sound = ~pairs["biased"] & (one > 0) & (other > 0)

@@ -62,7 +62,7 @@ def find_orthology(
     ) as scores:
         if built:
             wanted = np.where(forest.unbuilt[forest.tree_of], forest.tree_of, -1)
-            for rows in scan(release, runner, scores_within, SCORE_COLUMNS, Shared(wanted)):
+            for rows in scan(release.pairs, runner, scores_within, SCORE_COLUMNS, Shared(wanted)):
                 scores.add(rows)
             scores.add(within_trees(joined.weak_scores(), wanted))
             forest.build(scores, runner)

@@ -1,6 +1,6 @@
 """Each protein's gene name and product, and the index of the ids that it is known by.
 
-A release stores these as its derived result "lookup", and a change reads only the genomes that it
+A release stores these as its derived result "names", and a change reads only the genomes that it
 brings.
 """
 
@@ -9,7 +9,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from hashlib import blake2b
+from hashlib import shake_128
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ from allkin.store.derived import AnyDerived, Derived
 from allkin.store.genome import DATABASES, accessions
 from allkin.store.release import Release
 
-LOOKUP = "lookup"
+NAME = "names"
 
 
 class Names:
@@ -36,12 +36,12 @@ class Names:
 
     @classmethod
     def of(cls, release: Release) -> Names:
-        if release.has(LOOKUP):
-            return cls(release.derived(LOOKUP))
+        if release.has(NAME):
+            return cls(release.derived(NAME))
         # Only the newest release stores them, and an older one has most of its genomes.
         newest = Release.open(release.folder) if release.number else release
         with ThreadRunner(1) as runner:
-            return cls(_index(release, newest if newest.has(LOOKUP) else None, runner))
+            return cls(_index(release, newest if newest.has(NAME) else None, runner))
 
     @cached_property
     def gene(self) -> NDArray[np.int32]:
@@ -66,7 +66,7 @@ class Names:
 
     def known_as(self, keys: Iterable[str]) -> NDArray[np.int32]:
         """The proteins that have one of these ids or accessions, in any case."""
-        wanted = _digests(keys)
+        wanted = _digests([key.replace("\n", "\0") for key in keys])
         if len(wanted) == 1 and "keys" not in vars(self):
             return self._with_digest(wanted[0])
         digests, proteins = self.keys
@@ -92,7 +92,7 @@ class NamedProteins(NamedTuple):
 
 
 def derive(release: Release, settings: dict[str, Any], *, runner: Runner, **_: Any) -> Derived:
-    return _index(release, release.earlier(LOOKUP), runner)
+    return _index(release, release.earlier(NAME), runner)
 
 
 def _index(release: Release, other: Release | None, runner: Runner) -> Derived:
@@ -154,29 +154,43 @@ def name_proteins(
 ) -> NamedProteins:
     """For one genome, whose proteins are numbered from `first`."""
     columns = annotate(ids, descriptions, annotation)
-    keys = list(map(_keys, ids, columns["locus_tag"], descriptions))
-    proteins = np.arange(first, first + len(ids), dtype=np.int32)
-    digests = _digests(key for some in keys for key in some)
-    order = digests.argsort(kind="stable")
-    owners = np.repeat(proteins, [len(some) for some in keys])
+    keys, owners = _keys(ids, columns["locus_tag"], descriptions)
+    digests, proteins = _digests(keys), np.arange(first, first + len(ids), dtype=np.int32)
+    order = digests.argsort()
     gene, product = _coded(columns["gene"]), _coded(columns["product"])
-    return NamedProteins(proteins, gene, product, digests[order], owners[order])
+    return NamedProteins(proteins, gene, product, digests[order], proteins[owners][order])
 
 
-def _keys(protein: str, locus_tag: str, description: str) -> set[str]:
-    keys = {protein, locus_tag, *accessions(protein)}
-    if "|" in protein:
-        keys.update(field for field in protein.split("|") if field not in DATABASES)
-    for other in other_ids(description):
-        keys.update((other, *accessions(other)))
-    keys.discard("")
-    return keys
+def _keys(
+    ids: list[str], locus_tags: list[str], descriptions: list[str]
+) -> tuple[list[str], list[int]]:
+    """And the position of each one's protein."""
+    keys, owners = ids.copy(), list(range(len(ids)))
+    for position, protein in enumerate(ids):
+        more = accessions(protein)
+        if "|" in protein:
+            more += [field for field in protein.split("|") if field not in DATABASES]
+        for other in other_ids(descriptions[position]):
+            more += other, *accessions(other)
+        more.append(locus_tags[position])
+        for key in set(more):
+            if key and key != protein:
+                keys.append(key)
+                owners.append(position)
+    return keys, owners
 
 
-def _digests(keys: Iterable[str]) -> NDArray[np.uint64]:
-    """With 64 bits, one look-up in 10**11 finds a wrong protein among 10**8 keys."""
-    folded = (key.casefold().encode(errors="replace") for key in keys)
-    return np.frombuffer(b"".join([blake2b(key, digest_size=8).digest() for key in folded]), "<u8")
+def _digests(keys: list[str]) -> NDArray[np.uint64]:
+    """Sums of their bytes, each times a random number for its place (Carter and Wegman, 1979).
+
+    Of two keys without a newline, at most one pair in 2**57 has the same digest.
+    """
+    lines = "\n".join([*keys, ""]).casefold().encode(errors="replace")
+    text, offsets = Labels.of_lines(np.frombuffer(lines, np.uint8))
+    sizes = np.diff(offsets)
+    factors = np.frombuffer(shake_128().digest(8 * int(sizes.max(initial=1))), "<u8")
+    places = np.arange(len(text)) - np.repeat(offsets[:-1], sizes)
+    return np.add.reduceat(factors.take(places) * text, offsets[:-1])
 
 
 def _coded(texts: list[str]) -> Coded:

@@ -1,16 +1,11 @@
-"""The numbers behind the report's figures of pairs, clusters and work."""
+"""The numbers behind the report's figures of clusters and work."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from allkin.store.memberships import cluster_count, representatives, whole_clusters
-from allkin.store.protein_pairs import protein_pair_counts
 from allkin.store.release import Release
 
-SCORE_BINS_PER_DOUBLING = 4
-SCORE_BINS = 21  # the last holds all higher scores
-DISTANCE_STEP = 10
-DISTANCE_BINS = 31  # the last holds all greater distances
 _CURVE_POINTS = 200
 
 
@@ -25,24 +20,6 @@ def doubling_histogram(sizes: NDArray[np.integer]) -> tuple[list[str], NDArray[n
     counts = np.bincount(np.ceil(np.log2(sizes[sizes > 0])).astype(np.int64))
     labels = [f"{2 ** (k - 1) + 1}\N{EN DASH}{2**k}" for k in range(2, len(counts))]
     return ["1", "2", *labels][: len(counts)], counts
-
-
-class PairHistograms:
-    """Counts of pairs between proteins."""
-
-    def __init__(self, release: Release) -> None:
-        lowest = max(release.settings.rule.min_score, 1)
-        self.score_edges = lowest * 2 ** (np.arange(SCORE_BINS) / SCORE_BINS_PER_DOUBLING)
-        self.distance_edges = DISTANCE_STEP * np.arange(DISTANCE_BINS)
-        self.scores, self.distances = np.zeros(SCORE_BINS), np.zeros(DISTANCE_BINS)
-        for pairs in release.scan_pairs(("first", "second", "score", "distance", "kept")):
-            weights = protein_pair_counts(release.copy_counts, pairs) * pairs["kept"]
-            self.scores += self.count_scores(pairs["score"], weights)
-            bins = np.minimum(pairs["distance"] / DISTANCE_STEP, DISTANCE_BINS - 1)
-            self.distances += np.bincount(bins.astype(np.int64), weights, DISTANCE_BINS)
-
-    def count_scores(self, scores: NDArray, weights: NDArray | None = None) -> NDArray:
-        return np.bincount(self.score_edges[1:].searchsorted(scores, "right"), weights, SCORE_BINS)
 
 
 class ClusterCounts:

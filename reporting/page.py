@@ -19,6 +19,7 @@ from allkin.reporting.sharing_map import shade
 from allkin.reporting.tree_layout import lay_out
 from allkin.reporting.wording import percent, short_labels
 from allkin.store.audits import Audit
+from allkin.store.pair_tally import PairTally
 from allkin.store.release import Release
 
 MOST_ROWS = 50  # of the tree and of the map: what fits on a printed page
@@ -135,14 +136,15 @@ def _group_charts(families: GroupPresence, genes: GroupPresence) -> dict[str, Ma
 
 
 def _pair_charts(release: Release, audit: Audit | None) -> dict[str, Markup]:
-    pairs = figures.PairHistograms(release)
+    pairs = PairTally.of(release)
 
     def histogram(edges: np.ndarray, counts: np.ndarray, x_title: str, y_title: str) -> Markup:
         labels = [f"{edge:.0f}" for edge in edges]
         labels[-1] += "+"
         return charts.bars(labels, counts, x_title, y_title, label_edges=True)
 
-    missed = pairs.count_scores(np.array([pair.score for pair in audit.missed] if audit else []))
+    scores = np.array([pair.score for pair in audit.missed] if audit else [])
+    missed = np.bincount(pairs.score_bins(scores), minlength=len(pairs.scores))
     return {
         "scores": histogram(pairs.score_edges, pairs.scores, "Score (log scale)", "Pairs"),
         "distances": histogram(pairs.distance_edges, pairs.distances, "Distance (PAM)", "Pairs"),

@@ -25,6 +25,7 @@ def successor(project: Project, without: Sequence[str], **facts: Any) -> Release
         token_hex(16),
         created=now(),
         pair_counts=before.pair_counts,
+        pair_histograms=before.pair_histograms,
         derived={name: each for name, each in before.derived.items() if name not in without},
         pending=[*before.pending, *(name for name in without if name in before.derived)],
         **facts,

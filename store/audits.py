@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from allkin.core.files import read_json, write_json
+from allkin.core.errors import AllkinError
+from allkin.core.files import write_json
 from allkin.core.wording import counted
 from allkin.store.release import Release
 
@@ -53,7 +55,12 @@ class Audit:
     def load(cls, release: Release) -> Audit | None:
         """The audit of this release, or of another one with the same pairs."""
         for path in filter(Path.exists, _paths(release)):
-            fields = read_json(path)
+            try:
+                fields = json.loads(path.read_bytes())
+            except ValueError as error:
+                raise AllkinError(
+                    f"{path} is damaged ({error}). Delete it; `allkin audit` makes a new one."
+                ) from error
             return cls(**fields | {"missed": [MissedPair(**pair) for pair in fields["missed"]]})
         return None
 

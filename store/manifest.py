@@ -57,6 +57,7 @@ class Manifest:
     stages: Stages = field(default_factory=dict)
     earlier_stages: Stages = field(default_factory=dict)  # summed over the releases before
     pair_counts: dict[str, int] = field(default_factory=dict)  # between proteins, if known
+    pair_histograms: list[list[int]] = field(default_factory=list)  # likewise
     # By the name of a derived result:
     derived: dict[str, DerivedRecord] = field(default_factory=dict)
     choices: dict[str, dict[str, Any]] = field(default_factory=dict)  # settings, handed on

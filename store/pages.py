@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 import zstandard
@@ -117,10 +117,23 @@ def _dtype(description: str) -> np.dtype:
     return descr_to_dtype(ast.literal_eval(description))
 
 
+def _as_rows(planes: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The bytes of [page, byte, row], row after row."""
+    pages, size, count = planes.shape
+    if size == 1:
+        return planes.reshape(-1)
+    rows = np.zeros((pages, count, size), np.uint8)
+    for byte in np.flatnonzero(planes.max(axis=(0, 2))).tolist():
+        rows[:, :, byte] = planes[:, byte]
+    return rows.reshape(-1)
+
+
 class ArrayFile:
     """Reads a file or its bytes, from any thread. Whatever it returns has been checked."""
 
-    def __init__(self, source: Path | bytes, size: int = 0, digest: str | None = None) -> None:
+    def __init__(
+        self, source: Path | bytes | memoryview, size: int = 0, digest: str | None = None
+    ) -> None:
         """A file must have this size and digest."""
         self._source = source
         self._descriptor: int | None = None
@@ -132,7 +145,7 @@ class ArrayFile:
         """Keep the file readable after a writer has deleted it. Returns whether it is there."""
         if self._descriptor is None:
             try:
-                self._descriptor = os.open(self._source, os.O_RDONLY)
+                self._descriptor = os.open(cast(Path, self._source), os.O_RDONLY)
             except FileNotFoundError:
                 return False
             weakref.finalize(self, os.close, self._descriptor)
@@ -198,19 +211,26 @@ class ArrayFile:
     def read(self, name: str, start: int = 0, stop: int | None = None) -> NDArray:
         array = self._arrays[name]
         start, stop, _ = slice(start, stop).indices(array.length)
-        first = start // array.page_rows
-        pages = np.arange(first, -(-stop // array.page_rows) if stop > start else first)
-        skipped = first * array.page_rows
-        return self.read_pages(name, pages)[start - skipped : max(stop, start) - skipped]
+        return self.read_into(name, start, np.empty(max(stop - start, 0), array.dtype))
+
+    def read_into(self, name: str, start: int, found: NDArray) -> NDArray:
+        """Fill `found` with the rows from `start` on, which must exist."""
+        array, rows = self._arrays[name], found.view(np.uint8)
+        first, skipped = divmod(start, array.page_rows)
+        pages = np.arange(first, -(-(start + len(found)) // array.page_rows) if len(found) else 0)
+        skipped *= array.dtype.itemsize
+        for _, planes in self._planes(array, pages):
+            batch = _as_rows(planes)[skipped : skipped + len(rows)]
+            rows[: len(batch)] = batch
+            rows, skipped = rows[len(batch) :], 0
+        return found
 
     def read_pages(self, name: str, pages: NDArray[np.integer]) -> NDArray:
         """Their rows. The array's last page is filled up with zeros."""
         array = self._arrays[name]
-        rows = np.zeros((len(pages), array.page_rows, array.dtype.itemsize), np.uint8)
+        rows = np.empty((len(pages), array.page_rows * array.dtype.itemsize), np.uint8)
         for start, planes in self._planes(array, pages):
-            batch = rows[start : start + len(planes)]
-            for byte in np.flatnonzero(planes.max(axis=(0, 2))).tolist():
-                batch[:, :, byte] = planes[:, byte]
+            rows[start : start + len(planes)] = _as_rows(planes).reshape(len(planes), -1)
         return rows.reshape(-1).view(array.dtype)
 
     def take(self, name: str, positions: NDArray[np.integer]) -> NDArray:

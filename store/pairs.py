@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from allkin.store.segments import Columns, Pairs, Segment, SequenceSet
 
+_TASK_BYTES = 32 << 20
+
 
 def sets_of(
     sequences: ArrayLike, among: ArrayLike | None
@@ -21,6 +23,18 @@ def sets_of(
 
 def filled(chunks: Iterable[Pairs]) -> Iterator[Pairs]:
     return (chunk for chunk in chunks if len(chunk))
+
+
+def in_tasks(packed: Iterable[bytes]) -> Iterator[tuple[list[bytes], int]]:
+    """Packed pieces in lists that are worth a task, each with its size."""
+    pieces, size = [], 0
+    for piece in packed:
+        pieces.append(piece)
+        if (size := size + len(piece)) > _TASK_BYTES:
+            yield pieces, size
+            pieces, size = [], 0
+    if pieces:
+        yield pieces, size
 
 
 class StoredPairs:

@@ -31,8 +31,8 @@ from allkin.store.layout import Layout
 from allkin.store.manifest import Manifest, now
 from allkin.store.merging import merged_parts, merged_segments
 from allkin.store.new_pairs import Merge, NewPairs
+from allkin.store.pair_tally import PairTally
 from allkin.store.pairs import StoredPairs
-from allkin.store.protein_pairs import changed_pair_counts
 from allkin.store.release import Release
 from allkin.store.segments import Columns, Pairs
 from allkin.store.snapshot import Snapshot
@@ -276,7 +276,7 @@ class Project:
             state={},
             stages=self.state.get("stages", {}),
             created=now(),
-            pair_counts=changed_pair_counts(self.release, whole),
+            **PairTally.of_change(self.release, whole).manifest_fields(),
             **facts,
         )
         new = [replace(each, releases=(manifest.number,) * 2, mark=0) for each in change.segments]

@@ -3,7 +3,6 @@
 The rows have the PAIR type, with protein ids in `first` and `second`.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
@@ -11,7 +10,9 @@ from numpy.typing import NDArray
 
 from allkin.align.pairs import PAIR
 from allkin.core.adjacency import Adjacency
-from allkin.core.arrays import concatenate, runs_up_to, take
+from allkin.core.arrays import concatenate, offsets_of, runs_up_to, take
+from allkin.store.pair_tally import PairTally
+from allkin.store.pair_tally import protein_pair_counts as protein_pair_counts
 from allkin.store.release import Release, turn
 
 Pairs = NDArray[np.void]
@@ -19,7 +20,6 @@ Pairs = NDArray[np.void]
 CHUNK_ROWS = 1 << 16
 # A pair in one direction takes up to half of this. The rest is left to the caller.
 _BYTES_PER_ROW = 250
-_COUNTED = ("first", "second", "kept", "biased")
 
 
 def protein_pairs(
@@ -45,7 +45,9 @@ def protein_pairs(
             for end in ("first", "second"):
                 np.add.at(degrees, pairs[end], 1)
     for stretch in runs_up_to(degrees[listing.sequences], room):
-        stored = release.select_pairs(np.unique(listing.sequences[stretch]), present)
+        wanted = listing.sequences[stretch]
+        whole = genomes is None and 4 * len(wanted) > len(order)
+        stored = release.scan_pairs() if whole else release.select_pairs(wanted, present)
         if where:
             stored = (take(pairs, where(pairs)) for pairs in stored)
         yield from listing.pairs(stored, stretch, both_directions, self_hits)
@@ -53,7 +55,7 @@ def protein_pairs(
 
 def rows_that_fit(memory: int) -> int:
     """Of stored pairs, each counted once for either end."""
-    return max(memory // _BYTES_PER_ROW, 1)
+    return min(max(memory // _BYTES_PER_ROW, 1), 1 << 30)
 
 
 class PairListing:
@@ -81,35 +83,48 @@ class PairListing:
         A chunk has all the pairs of its first proteins.
         """
         count, sequence_at, ranks = len(self.present), self._sequence_at[stretch], self._ranks
-        pairs = concatenate(self._turned_to(stored, sequence_at), PAIR)
-        partners = pairs["second"].copy()
-        rows = Adjacency.of(pairs["first"], np.arange(len(pairs)), count)
-        homolog_counts = np.bincount(pairs["first"], ranks.degrees[partners], count)
+        pairs, ends, links = self._linked(stored, sequence_at, both_directions)
+        rows = Adjacency.of(ends.take(links), links, count)
+        partners = ends.take(rows.targets ^ 1)
+        homolog_counts = np.diff(offsets_of(ranks.degrees.take(partners))[rows.starts])
+        places_of = Adjacency(rows.starts, np.arange(len(partners), dtype=np.int32))
         for run in runs_up_to(homolog_counts[sequence_at], CHUNK_ROWS):
-            positions, row = rows.join(sequence_at[run])
-            places, second = ranks.join(partners[row])
-            first = (stretch.start + run.start + positions)[places]
+            positions, row = places_of.join(sequence_at[run])
+            places, second = ranks.join(partners.take(row))
+            first = (stretch.start + run.start + positions).take(places)
             shown = second != first if both_directions else second > first
             picked = np.flatnonzero(shown | (second == first) if self_hits else shown)
-            picked = picked[(first[picked] << 32 | second[picked]).argsort()]
+            picked = picked.take((first.take(picked) << 32 | second.take(picked)).argsort())
             if len(picked):
-                chunk = pairs.take(row[places[picked]])
-                chunk["first"] = self.order[first[picked]]
-                chunk["second"] = self.order[second[picked]]
+                link = rows.targets.take(row.take(places.take(picked)))
+                chunk = pairs.take(link >> 1)
+                turn(chunk, link & 1 > 0)
+                chunk["first"] = self.order.take(first.take(picked))
+                chunk["second"] = self.order.take(second.take(picked))
                 yield chunk
 
-    def _turned_to(self, stored: Iterable[Pairs], sequences: NDArray) -> Iterator[Pairs]:
-        """Each kept pair once for each of its ends among `sequences`, with that one first."""
-        wanted = np.zeros(len(self.present), np.bool_)
-        wanted[sequences] = True
+    def _linked(
+        self, stored: Iterable[Pairs], sequences: NDArray, both_directions: bool
+    ) -> tuple[Pairs, NDArray[np.int32], NDArray[np.int64]]:
+        """The kept pairs that have rows under these sequences. Pair k has the `ends` 2k and
+        2k + 1, and the `links` are those of them that can come first in a row.
+        """
+        starts, ranks = self._ranks
+        # With a last place for the sequences that are not present.
+        earliest, latest = np.full((2, len(self.present) + 1), [[len(ranks)], [-1]], np.int32)
+        earliest[sequences] = 0 if both_directions else ranks[starts[sequences]]
+        latest[:-1] = ranks[starts[1:] - 1]
+        held, ends, leading = [], [np.empty((0, 2), np.int32)], [np.empty((0, 2), np.bool_)]
         for pairs in stored:
-            first, second = self._place[pairs["first"]], self._place[pairs["second"]]
-            useful = pairs["kept"] & (first >= 0) & (second >= 0)
-            pairs["first"], pairs["second"] = first, second
-            yield take(pairs, useful & wanted[first])
-            turned = take(pairs, useful & wanted[second] & (first != second))
-            turn(turned, np.True_)
-            yield turned
+            first, second = self._place.take(pairs["first"]), self._place.take(pairs["second"])
+            forward = earliest.take(first) <= latest.take(second)
+            backward = (earliest.take(second) <= latest.take(first)) & (first != second)
+            useful = np.flatnonzero((forward | backward) & pairs["kept"])
+            held.append(pairs.take(useful))
+            ends.append(np.column_stack((first.take(useful), second.take(useful))))
+            leading.append(np.column_stack((forward.take(useful), backward.take(useful))))
+        links = np.flatnonzero(np.concatenate(leading))
+        return concatenate(held, PAIR), np.concatenate(ends).ravel(), links
 
 
 def _proteins_in_order(release: Release, names: Iterable[str]) -> NDArray[np.int64]:
@@ -119,36 +134,9 @@ def _proteins_in_order(release: Release, names: Iterable[str]) -> NDArray[np.int
     return concatenate(orders, np.dtype(np.int64))
 
 
-def protein_pair_counts(copy_counts: NDArray[np.int64], pairs: Pairs) -> NDArray[np.int64]:
-    """How many pairs between proteins each of these pairs between sequences stands for."""
-    ones, others = copy_counts[pairs["first"]], copy_counts[pairs["second"]]
-    return np.where(pairs["first"] == pairs["second"], ones * (ones - 1) // 2, ones * others)
-
-
 def count_protein_pairs(release: Release) -> dict[str, int]:
     """How many rows the table of pairs has, and how many of them are biased."""
-    known = release.manifest.pair_counts
-    return dict(known or _tally(release.copy_counts, release.scan_pairs(_COUNTED)))
-
-
-def changed_pair_counts(before: Release, after: Release) -> dict[str, int]:
-    """`count_protein_pairs(after)`, from the pairs that the change added or touched."""
-    counts = Counter(count_protein_pairs(before))
-    old, new = before.copy_counts, after.copy_counts
-    for pairs in before.select_pairs(np.flatnonzero(old != new[: len(old)]), columns=_COUNTED):
-        counts.subtract(_tally(old, [pairs]))
-        counts.update(_tally(new, [pairs]))
-    counts.update(_tally(new, after.scan_new_pairs(before, _COUNTED)))
-    return dict(counts)
-
-
-def _tally(copy_counts: NDArray[np.int64], chunks: Iterable[Pairs]) -> dict[str, int]:
-    counts = {"pairs": 0, "biased_pairs": 0}
-    for pairs in chunks:
-        rows = protein_pair_counts(copy_counts, pairs) * pairs["kept"]
-        counts["pairs"] += int(rows.sum())
-        counts["biased_pairs"] += int(rows[pairs["biased"]].sum())
-    return counts
+    return dict(release.manifest.pair_counts or PairTally.of(release).counts)
 
 
 def homologs(release: Release, protein: int) -> Pairs:

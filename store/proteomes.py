@@ -26,6 +26,7 @@ LOADED_ONCE = (
     "name_bytes",
     "name_offsets",
     "lengths",
+    "self_scores",
     "proteins_by_sequence",
     "copy_counts",
 )
@@ -99,13 +100,15 @@ class StoredProteomes:
         """The live ones, in order of id."""
         ids = np.flatnonzero(self._is_live(self.protein_table["genome"]))
         rows = np.empty(len(ids), LIVE_PROTEIN)
-        rows["id"] = ids
+        rows["id"], chosen = ids, ids if len(ids) < len(self.protein_table) else slice(None)
         for column in ("genome", "sequence"):
-            rows[column] = self.protein_table[column][ids]
+            rows[column] = self.protein_table[column][chosen]
         return rows
 
     def _is_live(self, genomes: NDArray[np.int32]) -> NDArray[np.bool_]:
-        return np.isin(genomes, self.manifest.genomes)
+        live = np.zeros(len(self.all_genomes), np.bool_)
+        live[self.manifest.genomes] = True
+        return live.take(genomes)
 
     @cached_property
     def protein_order(self) -> NDArray[np.int32]:
@@ -229,4 +232,5 @@ class StoredProteomes:
 
     @cached_property
     def copy_counts(self) -> NDArray[np.int64]:
-        return self.proteins_by_sequence.degrees
+        sequences = self.protein_table["sequence"][self._is_live(self.protein_table["genome"])]
+        return np.bincount(sequences, minlength=self.sequence_count)

@@ -135,12 +135,12 @@ class Release(StoredProteomes):
         return self.tables.rows["pairs"]
 
     @cached_property
-    def _pairs(self) -> StoredPairs:
+    def pairs(self) -> StoredPairs:
         return self._snapshot.pairs(self.manifest)
 
     def scan_pairs(self, columns: Columns = None) -> Iterator[Pairs]:
         """PAIR rows between sequences, dead ones too. Their order differs from run to run."""
-        return self._pairs.scan(columns)
+        return self.pairs.scan(columns)
 
     def scan_new_pairs(self, since: Release, columns: Columns = None) -> Iterator[Pairs]:
         return self._snapshot.pairs(self.manifest, since.manifest).scan(columns)
@@ -149,7 +149,7 @@ class Release(StoredProteomes):
         self, sequences: ArrayLike, among: ArrayLike | None = None, columns: Columns = None
     ) -> Iterator[Pairs]:
         """Each stored pair that has one end in `sequences` and, if given, the other in `among`."""
-        return self._pairs.select(sequences, among, columns)
+        return self.pairs.select(sequences, among, columns)
 
     def packed_pairs(
         self, columns: Columns = None, since: Release | None = None

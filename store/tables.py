@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.core.arrays import concatenate
 from allkin.store.contents import StoredPart
 from allkin.store.manifest import StoredFile
 from allkin.store.pages import PAGE_BYTES, ArrayFile
@@ -56,13 +55,14 @@ class Tables:
 
     def read(self, name: str, start: int = 0, stop: int | None = None) -> NDArray:
         stop = self.rows[name] if stop is None else stop
-        pieces, first = [], 0
+        found, first = np.empty(max(stop - start, 0), TABLES[name]), 0
         for rows, file in self._parts:
             last = first + rows.get(name, 0)
             if max(start, first) < min(stop, last):
-                pieces.append(file.read(name, max(start - first, 0), stop - first))
+                own = found[max(first - start, 0) : last - start]
+                file.read_into(name, max(start - first, 0), own)
             first = last
-        return pieces[0] if len(pieces) == 1 else concatenate(pieces, TABLES[name])
+        return found
 
     def scan(self, name: str, start: int = 0, stop: int | None = None) -> Iterator[NDArray]:
         stop = self.rows[name] if stop is None else stop

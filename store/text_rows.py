@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.core.jit import helper, kernel
+from allkin.core.jit import helper, inlined, kernel
+from allkin.core.simd import load, pointer, store
 
 # A column's format is its number of decimals, or one of these.
 LABEL = -1  # the value is an index into the labels
@@ -13,37 +14,66 @@ SIGNIFICANT = -2  # two decimals, or as many as show four digits
 
 _LARGEST = 1e12
 _NUMBER_BYTES = 20  # sign, digits, point and separator
+_STRIDE = 32  # bytes of a label are copied at a time
 _TAB, _NEWLINE, _MINUS, _POINT, _ZERO, _N, _A = b"\t\n-.0NA"
-_TEN = np.uint64(10)
-_POWERS = 10.0 ** np.arange(16)
+_POWERS = 10.0 ** np.arange(18)
+_WHOLE_POWERS = _POWERS.astype(np.uint64)
+# The four digits of each number under 10,000, and room to read past the last.
+_DIGITS = (np.arange(10_001)[:, None] // [1000, 100, 10, 1] % 10).astype(np.uint8).ravel() + _ZERO
 
 
-@helper
-def _put_number(text: NDArray[np.uint8], end: int, value: float, decimals: int) -> int:
+@inlined
+def _put_digits(text: Any, end: int, number: Any, count: int) -> int:
+    """With leading zeros. It spoils up to three bytes after them."""
+    while count > 4:
+        leading = (count - 1) % 4 + 1
+        count -= leading
+        head, number = divmod(number, _WHOLE_POWERS[np.uint64(count)])
+        store(text, end, load(_DIGITS, 4 * np.int64(head) + 4 - leading, 4))
+        end += leading
+    store(text, end, load(_DIGITS, 4 * np.int64(number) + 4 - count, 4))
+    return end + count
+
+
+@inlined
+def _put_whole(text: Any, end: int, number: Any) -> int:
+    signed = np.int64(number)
+    count = 1 + (signed >= 10) + (signed >= 100) + (signed >= 1000)
+    while number >= _WHOLE_POWERS[np.uint64(count)]:
+        count += 1
+    return _put_digits(text, end, number, count)
+
+
+@inlined
+def _put_number(text: Any, end: int, value: float, decimals: int) -> int:
     if not abs(value) < _LARGEST:
         text[end], text[end + 1] = _N, _A
         return end + 2
     if value < 0:
         text[end] = _MINUS
         end, value = end + 1, -value
+    if not decimals:
+        return _put_whole(text, end, np.uint64(np.int64(value + 0.5)))
     if decimals == SIGNIFICANT:
         decimals = 2
-        while decimals < 12 and 0 < value * _POWERS[decimals] < 1000:
+        while decimals < 12 and 0 < value * _POWERS[np.uint64(decimals)] < 1000:
             decimals += 1
-    scaled = np.floor(value * _POWERS[decimals] + 0.5)
-    digits = decimals + 1
-    while digits < len(_POWERS) and scaled >= _POWERS[digits]:
-        digits += 1
-    end += digits + (decimals > 0)
-    place, rest = end, np.uint64(scaled)
-    for digit in range(digits):
-        if digit == decimals and digit:
-            place -= 1
-            text[place] = _POINT
-        place -= 1
-        text[place] = _ZERO + np.uint8(rest % _TEN)
-        rest //= _TEN
-    return end
+    scaled = np.uint64(np.int64(value * _POWERS[np.uint64(decimals)] + 0.5))
+    whole, fraction = divmod(scaled, _WHOLE_POWERS[np.uint64(decimals)])
+    end = _put_whole(text, end, whole)
+    text[np.uint64(end)] = _POINT
+    return _put_digits(text, end + 1, fraction, decimals)
+
+
+@inlined
+def _put_label(text: Any, end: int, labels: Any, start: int, size: int) -> int:
+    if start + size + _STRIDE <= len(labels):
+        for place in range(0, size, _STRIDE):
+            store(text, end + place, load(labels, start + place, _STRIDE))
+    else:
+        for place in range(size):
+            text[end + place] = labels[start + place]
+    return end + size
 
 
 def format_rows(
@@ -62,23 +92,27 @@ def format_rows(
 
 @kernel
 def _format_rows(columns: Any, formats: Any, labels: Any, label_offsets: Any) -> Any:
-    size = columns.size * _NUMBER_BYTES
+    size, offsets = columns.size * _NUMBER_BYTES + _STRIDE, pointer(label_offsets, 0)
     for column in range(len(formats)):
         if formats[column] == LABEL:
             for value in columns[column]:
-                size += label_offsets[int(value) + 1] - label_offsets[int(value)]
+                size += offsets[int(value) + 1] - offsets[int(value)]
     text = np.empty(size, np.uint8)
+    return text[: _put_rows(text, columns, formats, labels, offsets)]
+
+
+@helper
+def _put_rows(text: Any, columns: Any, formats: Any, labels: Any, offsets: Any) -> int:
     end = 0
     for row in range(columns.shape[1]):
         for column in range(len(formats)):
             value = columns[column, row]
             if formats[column] == LABEL:
-                for place in range(label_offsets[int(value)], label_offsets[int(value) + 1] - 1):
-                    text[np.uint64(end)] = labels[np.uint64(place)]
-                    end += 1
+                start = offsets[int(value)]
+                end = _put_label(text, end, labels, start, offsets[int(value) + 1] - 1 - start)
             else:
                 end = _put_number(text, end, value, formats[column])
-            text[end] = _TAB
+            text[np.uint64(end)] = _TAB
             end += 1
         text[end - 1] = _NEWLINE
-    return text[:end]
+    return end

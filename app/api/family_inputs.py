@@ -19,6 +19,7 @@ from allkin.families.evidence import Evidence
 from allkin.families.listing import Listing
 from allkin.families.resources import Resources
 from allkin.families.settings import MAX_E_VALUE, FamilySettings
+from allkin.families.variants import Variants
 from allkin.formats.inputs.genomes import read_genomes
 from allkin.store.genome import Genome
 from allkin.store.release import Release
@@ -86,8 +87,9 @@ class PairSource:
             if choices[0].biased and not release.settings.rule.keep_biased:
                 log.warning("The project has no biased pairs, as it was made without --keep-biased")
             listing = Listing.of_release(release)
-            pairs = listing.proteins, release.lengths, release.scan_pairs, release.self_scores
-            yield listing, Evidence.from_pairs(*pairs, biased=choices[0].biased)
+            variants = Variants.of(release)
+            pairs = listing.proteins, release.lengths, variants.pairs.scan, release.self_scores
+            yield listing, Evidence.from_pairs(*pairs, variants.exemplars, biased=choices[0].biased)
             return
         from allkin.families.hits import open_hits  # imports DuckDB
 

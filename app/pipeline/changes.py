@@ -241,8 +241,9 @@ class Pipeline:
     def _attach(self, release: Release, name: str, settings: dict[str, Any]) -> None:
         derivation, started = DERIVATIONS[name], time.monotonic()
         result = self.make(release, name, settings)
-        figures = {derivation.stage: {"seconds": round(time.monotonic() - started, 3)}}
-        stages = release.manifest.stages | figures
+        stages = release.manifest.stages
+        seconds = stages.get(derivation.stage, {}).get("seconds", 0) + time.monotonic() - started
+        stages = stages | {derivation.stage: {"seconds": round(seconds, 3)}}
         attaching.attach(
             self.project, release, name, result, lasting=derivation.lasting, stages=stages
         )

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from allkin.core.errors import AllkinError
-from allkin.families import best_homologs
+from allkin.families import best_homologs, variants
 from allkin.families import update as families
 from allkin.families.settings import FamilySettings
 from allkin.orthology import update as orthology
@@ -35,6 +35,7 @@ _ALL = (
     Derivation(
         best_homologs.NAME, "best_homologs", best_homologs.derive, lasting=False, methods=("fast",)
     ),
+    Derivation(variants.NAME, "families", variants.derive, lasting=False, optional=True),
     Derivation(
         FAMILIES,
         "families",
@@ -45,7 +46,7 @@ _ALL = (
     Derivation(
         ORTHOLOGY, "orthologs", orthology.derive, completed, needs=(FAMILIES,), optional=True
     ),
-    Derivation(names.LOOKUP, "names", names.derive, lasting=False),
+    Derivation(names.NAME, "names", names.derive, lasting=False),
 )
 DERIVATIONS = {derivation.name: derivation for derivation in _ALL}
 
@@ -61,9 +62,9 @@ def with_dependents(chosen: Iterable[str]) -> list[str]:
 
 def wanted_derivations(method: str, skip: Iterable[str]) -> list[str]:
     """`skip` names stages."""
-    optional = {each.stage: each.name for each in _ALL if each.optional}
-    if unknown := sorted(set(skip) - optional.keys()):
+    optional = dict.fromkeys(each.stage for each in _ALL if each.optional)
+    if unknown := sorted((skip := set(skip)) - optional.keys()):
         raise AllkinError(f"skip is {unknown[0]!r}; choose from {', '.join(optional)}.")
-    skipped = with_dependents(optional[stage] for stage in skip)
+    skipped = with_dependents(each.name for each in _ALL if each.stage in skip)
     serving = (each for each in _ALL if each.methods is None or method in each.methods)
     return [each.name for each in serving if each.name not in skipped]

@@ -57,6 +57,8 @@ def annotate(
 
 def other_ids(description: str) -> list[str]:
     """The accessions of the protein, its transcript and its gene that a description gives."""
+    if ":" not in description and "=" not in description:
+        return [found[1]] if (found := _LEADING_ACCESSION.match(description)) else []
     return [leading or tagged for leading, tagged in _OTHER_IDS.findall(description)]
 
 

@@ -29,5 +29,5 @@ def test_a_change_reads_only_its_genomes_and_gives_the_index_of_a_fresh_start(
     with ThreadRunner(2) as runner:
         fresh = names.derive(release, {}, runner=runner)
     for name, array in fresh.arrays.items():
-        np.testing.assert_array_equal(release.derived(names.LOOKUP).read(name), array)
+        np.testing.assert_array_equal(release.derived(names.NAME).read(name), array)
     assert b"gyrA" not in fresh.read("genes").tobytes()

@@ -12,6 +12,7 @@ import allkin
 from allkin.query.catalog import Catalog
 from allkin.reporting import figures
 from allkin.reporting.gene_content import GroupPresence
+from allkin.store.pair_tally import PairTally
 from allkin.store.release import Release
 
 
@@ -63,7 +64,7 @@ def test_reports_of_earlier_and_of_empty_releases(project, genomes, tmp_path, co
 
 def test_pair_histograms_count_every_copy(project):
     pairs = allkin.Results(project).pairs()
-    histograms = figures.PairHistograms(Release.open(project))
+    histograms = PairTally.of(Release.open(project))
     for column, edges, counts in (
         ("score", histograms.score_edges, histograms.scores),
         ("distance", histograms.distance_edges, histograms.distances),
