@@ -64,7 +64,7 @@ class PairTally:
         return {"pair_counts": self.counts, "pair_histograms": histograms}
 
     def score_bins(self, scores: NDArray) -> NDArray[np.int64]:
-        doublings = np.log2(np.maximum(scores / self.score_edges[0], 1))
+        doublings = np.log2(np.fmax(scores / self.score_edges[0], 1))
         return np.minimum(SCORE_BINS_PER_DOUBLING * doublings, SCORE_BINS - 1).astype(np.int64)
 
     def _add(self, pairs: Pairs, rows: NDArray[np.int64]) -> None:
@@ -72,5 +72,5 @@ class PairTally:
         self.counts["pairs"] += int(rows.sum())
         self.counts["biased_pairs"] += int(rows[pairs["biased"]].sum())
         np.add.at(self.scores, self.score_bins(pairs["score"]), rows)
-        bins = np.minimum(pairs["distance"] / DISTANCE_STEP, DISTANCE_BINS - 1)
+        bins = np.fmin(np.fmax(pairs["distance"], 0) / DISTANCE_STEP, DISTANCE_BINS - 1)
         np.add.at(self.distances, bins.astype(np.int64), rows)
