@@ -22,21 +22,37 @@ from allkin.orthology.clades import (
     holds,
     unite,
 )
+from allkin.orthology.unrooted import furthest_distance
 
-# Evidence for two genes is counted in gains: duplications or transfers. It is the sum of what the
-# distances say and what the genomes say, and two genes it is if the sum is positive.
-LOSSES_PER_GAIN = 2.0
-AGE_WEIGHT = 3.0  # of the log ratio of the groups' distance to that of orthologs at this level
+# Two genes it is if the sum of the evidence is positive. First, that of the groups' distance:
+AGE_WEIGHT = 3.0  # of its log ratio to that of orthologs at this level
 NOISE = 0.1  # added to both distances, whose ratio means little when they are short
 USUAL_RATE_WEIGHT = 0.1  # a group with few orthologs is taken to evolve at the mean rate
-NESTED_EVIDENCE = 2.0  # if an older duplication lies between the groups
+# Distances saturate: orthologs are expected within this share of the furthest that make a pair.
+SATURATION = 0.65
 
-# A group that lies outside an ancestral gene, and has mostly genomes of it, is either an older copy
-# or a younger one that the tree misplaces. The least evidence in that case is made up of these.
-OUTSIDE_EVIDENCE = -1.5
-STEM_WEIGHT = 4.0  # of the way that it would be misplaced by, as a share of the level's width
-SHARED_WEIGHT = 0.6  # of the log of the genomes in common
-BESIDE_EVIDENCE = -3.0  # in their place, if moving the gene tree's root would mend it
+# That of their genomes:
+LOSSES_PER_GAIN = 2.0  # a gain is a duplication or a transfer
+GAIN_WEIGHT = 1.55  # of the gains that two genes save
+# A copy that lies outside an ancestral gene is either older than the level, or is misplaced by
+# the tree. The least evidence in that case is made up of these.
+OUTSIDE_EVIDENCE = -2.7
+MISPLACED_WEIGHT = 3.9  # of the way that it would be misplaced by, as a share of the level's width
+SHARED_WEIGHT = 1.3  # of the log of the genomes in common
+
+# Groups with a genome in common come from a duplication. That it is older than the level:
+OLDER_EVIDENCE = -0.5
+DISTANCE_WEIGHT = 0.32  # the more distant two homologs, the likelier an old duplication
+STEM_EVIDENCE = 0.6  # for each group whose speciation at this level has a long branch above it
+LONG_STEM = 0.16  # as a share of the groups' distance
+OLD_FAMILY_EVIDENCE = 0.9  # if they are on one side of the level, and have homologs on another
+# Below the root, it must have happened on the level's own branch.
+BRANCH_WEIGHT = 0.7  # of the log ratio of that branch to a tenth of the level's width
+SHORT_BRANCH = 0.02
+CLADE_SHARED_WEIGHT = 0.5  # of the log of the genomes in common
+
+# If an older duplication lies between the groups, and they have a genome in common or have none.
+NESTED_EVIDENCE, NESTED_DISJOINT_EVIDENCE = 2.6, 1.5
 
 _NEVER = 1e9
 _ONE, _OTHER, _EITHER, _BOTH = range(4)
@@ -52,6 +68,8 @@ GROUP = np.dtype(
         ("proteins", "<f8"),
         ("depth", "<f8"),  # its proteins' mean depth in the gene tree
         ("genome_depth", "<f8"),  # and their genomes' in the species tree
+        ("furthest", "<f8"),  # the mean distance beyond which they make no pairs
+        ("crown", "<f8"),  # the depth of the lowest node that has genomes of both sides of `level`
         ("observed", "<f8"),  # the sum of the distances across its speciations
         ("expected", "<f8"),  # and across the same ones in the species tree
         ("divided", "<i8"),  # whether other groups lie under the same node
@@ -101,7 +119,7 @@ def _evidence_of_genomes(
     costs = stack.costs[level]
     as_one = costs[_EITHER, _PRESENT] + costs[_BOTH, _ABSENT]
     as_two = LOSSES_PER_GAIN + costs[_ONE, _PRESENT] + costs[_OTHER, _PRESENT]
-    saved = (as_one - as_two) / LOSSES_PER_GAIN
+    saved = GAIN_WEIGHT * (as_one - as_two) / LOSSES_PER_GAIN
 
     older, younger, own = stack.groups[top - 1], stack.groups[top], stack.genomes[top]
     presence = costs[_ONE, _ABSENT] - costs[_ONE, _PRESENT]
@@ -109,15 +127,13 @@ def _evidence_of_genomes(
     if presence < other_presence:
         older, younger, presence = younger, older, other_presence
         own = stack.genomes[top - 1]
-    if 2 * shared < count_shared(own, own) or presence <= 0:
+    is_ancestral = older.level == level and presence > 0
+    if not is_ancestral or 2 * shared < count_shared(own, own):
         return saved
     if _lies_beside(clades, level, older, younger):
-        return max(saved, BESIDE_EVIDENCE)
-    least = OUTSIDE_EVIDENCE
-    if younger.level != level:
-        stem = (clades.depth[younger.level] - clades.depth[level]) / (clades.width[level] + NOISE)
-        least += STEM_WEIGHT * stem + SHARED_WEIGHT * math.log(shared)
-    return max(saved, least)
+        return saved
+    way = (clades.depth[younger.level] - clades.depth[level]) / (clades.width[level] + NOISE)
+    return max(saved, OUTSIDE_EVIDENCE + MISPLACED_WEIGHT * way + SHARED_WEIGHT * math.log(shared))
 
 
 @helper
@@ -126,21 +142,46 @@ def _evidence_of_age(clades: Clades, level: int, one: Any, other: Any, distance:
     apart = one.genome_depth + other.genome_depth - 2 * clades.depth[level]
     usual = USUAL_RATE_WEIGHT * apart + 1e-9
     rate = (one.observed + other.observed + usual) / (one.expected + other.expected + usual)
-    return AGE_WEIGHT * math.log((distance + NOISE) / (rate * apart + NOISE))
+    expected = min(rate * apart, SATURATION * (one.furthest + other.furthest) / 2)
+    return AGE_WEIGHT * math.log((distance + NOISE) / (expected + NOISE))
+
+
+@helper
+def _evidence_of_duplication(
+    clades: Clades, level: int, one: Any, other: Any, depth: float, shared: int, is_old: bool
+) -> float:
+    """Whether the duplication at this depth of the gene tree is older than the level."""
+    distance = one.depth + other.depth - 2 * depth
+    evidence = OLDER_EVIDENCE + DISTANCE_WEIGHT * distance
+    for group in (one, other):
+        if group.level == level:
+            stem = (group.crown - depth) / (distance + NOISE)
+            evidence += STEM_EVIDENCE * min(stem / LONG_STEM, 1.0)
+    if is_old and common_ancestor(clades.parent, one.level, other.level) != level:
+        evidence += OLD_FAMILY_EVIDENCE
+    if level:
+        branch = clades.depth[level] - clades.depth[clades.parent[level]] + SHORT_BRANCH
+        evidence += BRANCH_WEIGHT * math.log(10 * branch / (clades.width[level] + NOISE))
+        evidence += CLADE_SHARED_WEIGHT * math.log(shared)
+    return evidence
 
 
 @helper
 def _join(
-    stack: GroupStack, clades: Clades, level: int, top: int, depth: float, firsts: Any
+    stack: GroupStack, clades: Clades, level: int, is_old: bool, top: int, depths: Any, firsts: Any
 ) -> None:
     """Reduce the two groups on top of the stack to their union, or else to the nearer one."""
     one, other, genomes = stack.groups[top - 1], stack.groups[top], stack.genomes
+    depth = depths[other.gap]
     distance, evidence = one.depth + other.depth - 2 * depth, 0.0
     shared, divided = count_shared(genomes[top - 1], genomes[top]), one.divided | other.divided
     if shared or divided:
         evidence = _evidence_of_age(clades, level, one, other, distance)
         evidence += _evidence_of_genomes(stack, clades, level, top, shared)
-        evidence += NESTED_EVIDENCE if shared and divided else 0.0
+    if shared:
+        evidence += _evidence_of_duplication(clades, level, one, other, depth, shared, is_old)
+    if divided:
+        evidence += NESTED_EVIDENCE if shared else NESTED_DISJOINT_EVIDENCE
     if evidence > 0:
         if other.depth < one.depth:
             other.gap = one.gap
@@ -152,6 +193,10 @@ def _join(
     firsts[other.first] = one.first
     one.left, one.right = one.level, other.level
     one.level = common_ancestor(clades.parent, one.level, other.level)
+    if one.level not in (one.left, one.right):
+        one.crown = depth
+    elif one.level == one.right:
+        one.crown = max(one.crown, other.crown) if one.level == one.left else other.crown
     one.observed += other.observed
     one.expected += other.expected
     if not shared:
@@ -161,17 +206,25 @@ def _join(
     share = other.proteins / one.proteins
     one.depth += share * (other.depth - one.depth)
     one.genome_depth += share * (other.genome_depth - one.genome_depth)
+    one.furthest += share * (other.furthest - one.furthest)
     one.divided = divided
     unite(genomes[top - 1], genomes[top - 1], genomes[top])
 
 
 @helper
 def find_ancestral_genes(
-    stack: GroupStack, clades: Clades, level: int, trees: Any, members: Any, firsts: Any
+    stack: GroupStack,
+    clades: Clades,
+    level: int,
+    is_old: bool,
+    trees: Any,
+    members: Any,
+    firsts: Any,
 ) -> None:
     """For each member, put in `firsts` the place of the first that comes from the same gene.
 
     `members` are ascending places among the proteins of the RootedTrees, all under the `level`.
+    `is_old` says whether that is their genomes' common ancestor.
     """
     top, place = -1, 0
     while place < len(members):
@@ -179,12 +232,13 @@ def find_ancestral_genes(
         if place:
             gap = common_ancestor(trees.parent, trees.leaves[members[place - 1]], leaf)
         while top > 0 and stack.groups[top].gap > gap:
-            _join(stack, clades, level, top, trees.depth[stack.groups[top].gap], firsts)
+            _join(stack, clades, level, is_old, top, trees.depth, firsts)
             top -= 1
         top += 1
         group = stack.groups[top]
         group.first, group.gap, group.depth = place, gap, trees.depth[leaf]
-        group.level = trees.genomes[members[place]]
+        group.level, group.crown = trees.genomes[members[place]], group.depth
+        group.furthest = furthest_distance(trees.self_scores[members[place]])
         group.genome_depth = group.observed = group.expected = group.divided = 0
         clear(stack.genomes[top])
         while place < len(members) and trees.leaves[members[place]] == leaf:
@@ -198,7 +252,7 @@ def find_ancestral_genes(
         group.proteins = place - group.first
         group.genome_depth /= group.proteins
     while top > 0:
-        _join(stack, clades, level, top, trees.depth[stack.groups[top].gap], firsts)
+        _join(stack, clades, level, is_old, top, trees.depth, firsts)
         top -= 1
     for place in range(len(members)):
         firsts[place] = firsts[firsts[place]]

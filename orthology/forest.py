@@ -101,7 +101,8 @@ class Forest:
         places, proteins = self._proteins.join(branches["sequence"][leaves])
         copies = np.bincount(leaves[places], minlength=len(branches))
         genomes = leaf_of[self.release.protein_table["genome"][proteins]]
-        return UnrootedTrees(branches, copies, proteins.astype(np.int32), genomes)
+        self_scores = self.release.self_scores[branches["sequence"][leaves]][places]
+        return UnrootedTrees(branches, copies, proteins.astype(np.int32), genomes, self_scores)
 
     def batches(self, leaf_of: NDArray[np.int64]) -> Iterator[UnrootedTrees]:
         for run in runs_up_to(self.protein_counts, BATCH_PROTEINS):

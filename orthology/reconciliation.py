@@ -151,7 +151,7 @@ def _reconcile(
                     for place in range(len(own)):
                         own_keys[place] = trees.leaves[own[place]]
             if state == _UNDIVIDED:
-                find_ancestral_genes(stack, clades, level, trees, own, own_keys)
+                find_ancestral_genes(stack, clades, level, lowest == level, trees, own, own_keys)
                 _sort(own, own_keys, counts[: len(own)], spare)
                 gene = leaf = -1
                 for place in range(len(own)):

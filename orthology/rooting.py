@@ -20,7 +20,7 @@ from allkin.orthology.clades import (
 
 # Costs, in duplications. A duplication costs up to one more for the genomes that only one copy has.
 DISCORD_COST = 0.1  # of a speciation that the species tree does not have
-IMBALANCE_COST = 2.0  # of a root at the very end of the tree
+IMBALANCE_COST = 5.0  # of a root at the very end of the tree
 
 # What lies on one side of a branch, seen from the node at that end.
 _SIDE = np.dtype([("cost", "<f8"), ("height", "<f8"), ("level", "<i8")])
@@ -33,6 +33,7 @@ class UnrootedTrees(NamedTuple):
     copies: NDArray[np.int64]  # the number of proteins at each branch
     proteins: NDArray[np.int32]
     genomes: NDArray[np.int64]  # of the proteins, as leaves of the species tree
+    self_scores: NDArray[np.float64]  # of the proteins
 
 
 class RootedTrees(NamedTuple):
@@ -43,6 +44,7 @@ class RootedTrees(NamedTuple):
     starts: NDArray[np.int64]  # where each tree's proteins start, and where the last one's end
     proteins: NDArray[np.int32]
     genomes: NDArray[np.int64]
+    self_scores: NDArray[np.float64]
     leaves: NDArray[np.int64]  # of the proteins, ascending
 
 
@@ -54,8 +56,9 @@ def rooted_trees(unrooted: UnrootedTrees, clades: Clades) -> RootedTrees:
     columns = branches["parent"].astype(np.int64), branches["length"].astype(np.float64)
     _root(borders, *columns, offsets, unrooted.genomes.copy(), clades, sides, parent, depth, source)
     leaves, places = expand(offsets[source], unrooted.copies[source])
+    proteins, genomes = unrooted.proteins[places], unrooted.genomes[places]
     return RootedTrees(
-        parent, depth, offsets[borders], unrooted.proteins[places], unrooted.genomes[places], leaves
+        parent, depth, offsets[borders], proteins, genomes, unrooted.self_scores[places], leaves
     )
 
 

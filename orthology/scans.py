@@ -17,8 +17,8 @@ from allkin.protocol.runner import Runner
 from allkin.store.pairs import StoredPairs
 from allkin.store.segments import read_segment
 
-SCORE_COLUMNS = ("first", "second", "score", "biased")
-RANGE_COLUMNS = (*SCORE_COLUMNS, "start1", "end1", "start2", "end2", "kept")
+SCORE_COLUMNS = ("first", "second", "score")
+RANGE_COLUMNS = (*SCORE_COLUMNS, "biased", "start1", "end1", "start2", "end2", "kept")
 
 
 def scan(
@@ -45,8 +45,7 @@ def links_and_parts(
 
 @task_function
 def scores_within(piece: bytes, tree_of: NDArray[np.int32]) -> NDArray[np.void]:
-    pairs = read_segment(piece, SCORE_COLUMNS)
-    return within_trees(take(pairs, ~pairs["biased"])[list(SCORE.names or ())], tree_of)
+    return within_trees(read_segment(piece, SCORE_COLUMNS), tree_of)
 
 
 def within_trees(pairs: NDArray[np.void], tree_of: NDArray[np.int32]) -> NDArray[np.void]:

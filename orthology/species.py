@@ -57,7 +57,7 @@ def find_species_tree(
         outgroup = [name for name in outgroup if name in genomes][: len(genomes) - 1]
         unused.append(str(error))
     if tree is None:
-        parent, genome = infer_topology(distances)
+        parent, genome = infer_topology(evidence, distances)
         tree = GivenTree(parent, genome, [""] * len(parent), rooted=False)
 
     method, support, sentence = "given", None, "The root is that of the given tree."

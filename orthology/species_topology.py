@@ -1,4 +1,4 @@
-"""The species tree's shape: BIONJ on mean distances, and the gene trees' votes on its branches."""
+"""The species tree's shape: BIONJ on mean distances, mended by the gene trees' votes."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from allkin.orthology.trees import Nodes
 
 # A transferred gene or a hidden paralog can pull a distance this share off what others predict.
 SLACK = 0.2
+MOST_ROUNDS = 8  # of interchanges, which may undo each other
 
 
 def genome_distances(evidence: SingleCopyTrees) -> NDArray[np.float64]:
@@ -26,13 +27,37 @@ def genome_distances(evidence: SingleCopyTrees) -> NDArray[np.float64]:
     return distances
 
 
-def infer_topology(distances: NDArray) -> tuple[Nodes, Nodes]:
-    """Each node's parent, and its genome or -1. The root is arbitrary."""
+def infer_topology(evidence: SingleCopyTrees, distances: NDArray) -> tuple[Nodes, Nodes]:
+    """Each node's parent, and its genome or -1. The root is arbitrary.
+
+    Two mean distances come from different genes, whose rates blur short branches. A vote compares
+    four genomes within one gene, and so has the last word.
+    """
     count = len(distances)
     parent, lengths = np.empty(2 * count - 1, np.int32), np.empty(2 * count - 1, np.float32)
     join_neighbours(distances.astype(np.float32), parent, lengths)
     genome, parent = trees.preorder(trees.children_of(parent), len(parent) - 1)
-    return parent, np.where(genome < count, genome, -1)
+    genome = np.where(genome < count, genome, -1)
+    for _ in range(MOST_ROUNDS):
+        votes = quartet_votes(evidence, parent, genome, fit_lengths(parent, genome, distances))
+        if not (leads := votes.max(axis=1) - votes[:, 0]).any():
+            break
+        order, parent = _interchanged(parent, leads, votes.argmax(axis=1))
+        genome = genome[order]
+    return parent, genome
+
+
+def _interchanged(parent: Nodes, leads: Nodes, winners: Nodes) -> tuple[Nodes, Nodes]:
+    """The preorder and parents once outvoted branches are replaced, but no two that touch."""
+    children, touched = trees.children_of(parent), set[int]()
+    for node in (-leads).argsort(kind="stable")[: np.count_nonzero(leads)].tolist():
+        above = int(parent[node]) or sum(children[0]) - node
+        if touched.isdisjoint((node, above)):
+            touched |= {node, above}
+            own, others = children[node], children[above]
+            leaving, coming = 2 - winners[node], int(others[0] == node)
+            own[leaving], others[coming] = others[coming], own[leaving]
+    return trees.preorder(children, 0)
 
 
 def fit_lengths(parent: Nodes, genome: Nodes, distances: NDArray) -> NDArray[np.float64]:

@@ -27,6 +27,12 @@ def _distance(score: float, own: float, other: float) -> float:
 
 
 @helper
+def furthest_distance(self_score: float) -> float:
+    """Beyond it, a sequence makes no pair with another of its length."""
+    return math.log(max(self_score / UNSEEN_SCORE, 1.5))
+
+
+@helper
 def _nearest(scores: Matrix, own: NDArray, node: int) -> int:
     best, nearest = 0.0, node
     for other in range(len(own)):

@@ -36,7 +36,8 @@ def reconcile(distances, copies, species=SPECIES):
     clades = Clades.of(tree.parent, height[tree.parent] - height)
     leaves = np.array([tree.genome.tolist().index(k) for each in copies for k in each])
     counts = np.array([len(each) for each in copies] + [0] * (count - 1))
-    unrooted = UnrootedTrees(branches, counts, np.arange(len(leaves), dtype=np.int32), leaves)
+    proteins = np.arange(len(leaves), dtype=np.int32)
+    unrooted = UnrootedTrees(branches, counts, proteins, leaves, np.full(len(leaves), 1000.0))
     return GeneTree(reconciled_trees(unrooted, clades)), clades
 
 
