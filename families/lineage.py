@@ -19,9 +19,7 @@ def number_families(
     their `sequences`, so a genome that is replaced by a new annotation keeps its numbers. Given
     the ids of the `proteins`, those that stayed are traced by these, since copies can be apart.
     """
-    _, firsts, clusters, sizes = np.unique(
-        labels, return_index=True, return_inverse=True, return_counts=True
-    )
+    firsts, clusters, sizes = _clusters(labels)
     ranked = np.lexsort((firsts, -sizes))
     numbers = np.zeros(len(sizes), np.int32)
     if previous is None:
@@ -58,3 +56,13 @@ def number_families(
         )
     ]
     return numbers[clusters], np.sort(np.concatenate(changes).view(CHANGE))
+
+
+def _clusters(labels: NDArray[np.int64]) -> tuple[NDArray[np.int64], ...]:
+    """As `np.unique`'s index, inverse and counts, with no sort: labels span few numbers."""
+    labels = labels - labels.min(initial=0)
+    sizes = np.bincount(labels)
+    clusters, sizes = (np.cumsum(sizes > 0) - 1).take(labels), sizes[sizes > 0]
+    firsts = np.full(len(sizes), len(labels))
+    np.minimum.at(firsts, clusters, np.arange(len(labels)))
+    return firsts, clusters, sizes

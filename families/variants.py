@@ -6,7 +6,7 @@ are few, they are stored with the groups, and the next change reads no other old
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -30,7 +30,9 @@ NAME = "variants"
 # Two sequences of one length are variants if they score this share of the higher self score.
 LEAST_SCORE_SHARE = 0.9
 LEAST_GROUP = 4  # sequences; in a smaller group each stands for itself
-MOST_STORED_PAIRS = 1 << 22
+MOST_SEGMENTS, MOST_SEGMENT_PAIRS = 16, 1 << 22
+
+Bytes = NDArray[np.uint8]
 
 _COLUMNS = ("first", "second", "score", "biased")
 _ENDS = dtype_of(_COLUMNS[:2])
@@ -49,9 +51,11 @@ class Variants:
         else:
             with ThreadRunner(1) as runner:
                 stored = Derived({"exemplars": _exemplars(release, _groups(release, None, runner))})
-        if segment := _segment(stored):
-            return cls(stored.read("exemplars"), StoredPairs([segment]), segment.rows)
-        return cls(stored.read("exemplars"), release.pairs, release.pair_count)
+        exemplars, segments = stored.read("exemplars"), _segments(stored)
+        if not segments:
+            return cls(exemplars, release.pairs, release.pair_count)
+        pairs = _as_pairs(segments)
+        return cls(exemplars, pairs, sum(ArrayFile(each.data).facts["rows"] for each in segments))
 
 
 def derive(
@@ -60,17 +64,20 @@ def derive(
     earlier = release.earlier(NAME)
     groups = _groups(release, earlier, runner)
     exemplars = _exemplars(release, groups)
-    arrays: dict[str, NDArray] = {"groups": groups, "exemplars": exemplars}
     wanted = _are_live_exemplars(release, exemplars)
-    if 2 * np.count_nonzero(wanted) < np.count_nonzero(release.copy_counts):
-        pairs = _unless_too_many(_pairs_among(wanted, release, earlier))
-        if pairs is not None:
-            arrays["segment"] = np.frombuffer(build_segment(pairs), np.uint8)
-    return Derived(arrays)
+    few = 2 * np.count_nonzero(wanted) < np.count_nonzero(release.copy_counts)
+    segments = _segments_among(wanted, release, earlier) if few else []
+    named = {f"segment{number}": segment for number, segment in enumerate(segments)}
+    return Derived({"groups": groups, "exemplars": exemplars, **named})
 
 
-def _segment(stored: AnyDerived) -> Segment | None:
-    return Segment(ArrayFile(stored.read("segment").data)) if "segment" in stored else None
+def _segments(stored: AnyDerived) -> list[Bytes]:
+    names = (f"segment{number}" for number in range(MOST_SEGMENTS))
+    return [stored.read(name) for name in names if name in stored]
+
+
+def _as_pairs(segments: list[Bytes]) -> StoredPairs:
+    return StoredPairs([Segment(ArrayFile(each.data)) for each in segments])
 
 
 def _groups(release: Release, earlier: Release | None, runner: Runner) -> NDArray[np.int32]:
@@ -129,25 +136,35 @@ def _are_live_exemplars(release: Release, exemplars: NDArray[np.int32]) -> NDArr
     return (exemplars == np.arange(len(exemplars))) & (release.copy_counts > 0)
 
 
-def _pairs_among(
+def _segments_among(
     wanted: NDArray[np.bool_], release: Release, earlier: Release | None
-) -> Iterator[Pairs]:
+) -> list[Bytes]:
+    """The earlier ones stay as they are, unless a genome has left. Then an old sequence can become
+    an exemplar, and the pairs of the dead must go, which compaction would not erase here.
+    """
     ids = np.flatnonzero(wanted)
-    if not (earlier and (segment := _segment(stored := earlier.derived(NAME)))):
-        return release.select_pairs(ids, ids)
+    if not (earlier and (segments := _segments(stored := earlier.derived(NAME)))):
+        return _built(release.select_pairs(ids, ids), wanted)
+    new = release.scan_new_pairs(earlier)
+    only_grew = set(earlier.manifest.genomes) <= set(release.manifest.genomes)
+    if len(segments) < MOST_SEGMENTS and only_grew:
+        added = _built(new, wanted)
+        return added and segments + added
     known = _are_live_exemplars(earlier, stored.read("exemplars"))
-    chunks = chain(
-        segment.scan(None),
-        earlier.select_pairs(np.flatnonzero(wanted[: len(known)] & ~known), ids),
-        release.scan_new_pairs(earlier),
-    )
-    return (take(pairs, wanted[pairs["first"]] & wanted[pairs["second"]]) for pairs in chunks)
+    promoted = np.flatnonzero(wanted[: len(known)] & ~known)
+    old = (_among(pairs, known) for pairs in _as_pairs(segments).scan())
+    return _built(chain(old, earlier.select_pairs(promoted, ids), new), wanted)
 
 
-def _unless_too_many(chunks: Iterable[Pairs]) -> Pairs | None:
+def _among(pairs: Pairs, wanted: NDArray[np.bool_]) -> Pairs:
+    return take(pairs, wanted.take(pairs["first"]) & wanted.take(pairs["second"]))
+
+
+def _built(chunks: Iterable[Pairs], wanted: NDArray[np.bool_]) -> list[Bytes]:
+    """One segment, or none if it would be too large."""
     held, count = [], 0
     for pairs in chunks:
-        held.append(pairs)
-        if (count := count + len(pairs)) > MOST_STORED_PAIRS:
-            return None
-    return concatenate(held, PAIR)
+        held.append(_among(pairs, wanted))
+        if (count := count + len(held[-1])) > MOST_SEGMENT_PAIRS:
+            return []
+    return [np.frombuffer(build_segment(concatenate(held, PAIR)), np.uint8)]

@@ -72,7 +72,9 @@ class Forest:
 
         def calls() -> Iterator[Call]:
             for run, rows in scores.parts(batch_of):
-                by_batch = Adjacency.of(batch_of[rows["first"]], np.arange(len(rows)), run.stop)
+                numbers = batch_of.take(rows["first"])
+                order = numbers.astype(np.min_scalar_type(run.stop)).argsort(kind="stable")
+                by_batch = Adjacency(offsets_of(np.bincount(numbers, minlength=run.stop)), order)
                 for number, batch in enumerate(batches[run], run.start):
                     own = sequences[starts[batch.start] : starts[batch.stop]]
                     pairs = rows.take(by_batch.targets_of(number))

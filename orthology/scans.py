@@ -15,6 +15,7 @@ from allkin.orthology.unrooted import SCORE
 from allkin.protocol.calls import Call, Shared, task_function
 from allkin.protocol.runner import Runner
 from allkin.store.pairs import StoredPairs
+from allkin.store.release import Release
 from allkin.store.segments import read_segment
 
 SCORE_COLUMNS = ("first", "second", "score")
@@ -43,6 +44,17 @@ def links_and_parts(
     return best_links(links, family_of), parts_among(take(pairs, sound), content)
 
 
+def tree_scores(
+    release: Release, tree_of: NDArray[np.int32], runner: Runner
+) -> Iterator[NDArray[np.void]]:
+    """The rows of `within_trees`. For the few trees of a change, only their pages are read."""
+    wanted = np.flatnonzero(tree_of >= 0)
+    if 2 * len(wanted) > np.count_nonzero(release.copy_counts):
+        return scan(release.pairs, runner, scores_within, SCORE_COLUMNS, Shared(tree_of))
+    chunks = release.select_pairs(wanted, wanted, SCORE_COLUMNS)
+    return (within_trees(pairs, tree_of) for pairs in chunks)
+
+
 @task_function
 def scores_within(piece: bytes, tree_of: NDArray[np.int32]) -> NDArray[np.void]:
     return within_trees(read_segment(piece, SCORE_COLUMNS), tree_of)
@@ -51,5 +63,8 @@ def scores_within(piece: bytes, tree_of: NDArray[np.int32]) -> NDArray[np.void]:
 def within_trees(pairs: NDArray[np.void], tree_of: NDArray[np.int32]) -> NDArray[np.void]:
     """The SCORE rows of two sequences of one tree. Those of tree -1 are not wanted."""
     first, second = pairs["first"], pairs["second"]
-    trees = tree_of[first]
-    return take(pairs, (trees >= 0) & (trees == tree_of[second]) & (first != second)).astype(SCORE)
+    trees = tree_of.take(first)
+    wanted = (trees >= 0) & (trees == tree_of.take(second)) & (first != second)
+    if "biased" in (pairs.dtype.names or ()):
+        wanted &= ~pairs["biased"]
+    return take(pairs, wanted)[list(SCORE.names or ())].astype(SCORE)

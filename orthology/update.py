@@ -19,7 +19,7 @@ from allkin.orthology.gene_tree import GENE_NODE, GeneTree
 from allkin.orthology.joined_families import JoinedFamilies
 from allkin.orthology.reconciliation import reconciled_trees
 from allkin.orthology.result import fusion_keys
-from allkin.orthology.scans import SCORE_COLUMNS, scan, scores_within, within_trees
+from allkin.orthology.scans import tree_scores, within_trees
 from allkin.orthology.settings import ORTHOLOGY
 from allkin.orthology.species import find_species_tree
 from allkin.orthology.species_tree import SpeciesTree
@@ -62,7 +62,7 @@ def find_orthology(
     ) as scores:
         if built:
             wanted = np.where(forest.unbuilt[forest.tree_of], forest.tree_of, -1)
-            for rows in scan(release.pairs, runner, scores_within, SCORE_COLUMNS, Shared(wanted)):
+            for rows in tree_scores(release, wanted, runner):
                 scores.add(rows)
             scores.add(within_trees(joined.weak_scores(), wanted))
             forest.build(scores, runner)

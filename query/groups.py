@@ -143,12 +143,19 @@ def _says_something(product: str) -> bool:
 
 def _consensus_product(groups: NDArray[np.int64], products: Coded, count: int) -> Coded:
     """The commonest that says something, or else the commonest."""
-    used, codes = _in_use(products.codes)
-    texts = products.labels.take(used).tolist()
-    telling = np.array(list(map(_says_something, texts)), np.bool_)[codes]
-    best, votes = _commonest(groups[telling], products.codes[telling], count)
-    rest = (votes[groups] == 0) & (products.codes > 0)
-    return Coded(products.labels, best + _commonest(groups[rest], products.codes[rest], count)[0])
+    keys, tallies = np.unique(groups << 32 | products.codes, return_counts=True)
+    keys = keys[np.lexsort((-tallies, keys >> 32))]
+    keys = keys[keys & 0xFFFFFFFF > 0]
+    groups, codes = keys >> 32, keys & 0xFFFFFFFF
+    # Only each group's leading products are read, until one says something.
+    places, best = np.flatnonzero(np.diff(groups, prepend=-1)), np.zeros(count, np.int64)
+    best[groups[places]], following = codes[places], np.append(groups[1:], -1)
+    while len(places):
+        texts = products.labels.take(codes[places]).tolist()
+        telling = np.array(list(map(_says_something, texts)), np.bool_)
+        best[groups[places[telling]]] = codes[places[telling]]
+        places = places[~telling & (following[places] == groups[places])] + 1
+    return Coded(products.labels, best)
 
 
 def _consensus_gene(groups: NDArray[np.int64], genes: Coded, count: int) -> Coded:

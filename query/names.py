@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.core.arrays import expand
+from allkin.core.arrays import expand, offsets_of
 from allkin.formats.inputs.headers import annotate, other_ids
 from allkin.protocol.calls import Call, task_function
 from allkin.protocol.runner import Runner, ThreadRunner
@@ -105,25 +105,26 @@ def _index(release: Release, other: Release | None, runner: Runner) -> Derived:
             arguments = genome.first_protein, ids, details.descriptions, details.annotation
             yield Call(name_proteins, *arguments, cost=genome.protein_count)
 
-    parts: list[NamedProteins] = []
-    genomes = sorted(release.genomes, key=lambda genome: genome.id)
+    nobody, genomes = _proteins_of([]), sorted(release.genomes, key=lambda genome: genome.id)
+    known = NamedProteins(nobody, _coded([]), _coded([]), _digests([]), nobody)
     if other is not None:
         before = {(genome.id, genome.annotation_checksum) for genome in other.genomes}
         same = {g.id: g for g in genomes if (g.id, g.annotation_checksum) in before}
-        parts.append(_part_of(Names.of(other), _proteins_of(same.values())))
+        known = _part_of(Names.of(other), _proteins_of(same.values()))
         genomes = [genome for genome in genomes if genome.id not in same]
-    parts += runner.map(calls(genomes))
+    parts = [known, *runner.map(calls(genomes))]
     count, members = len(release.protein_table), [part.proteins for part in parts]
     genes, gene = _merged([part.gene for part in parts], members, count)
     products, product = _merged([part.product for part in parts], members, count)
-    digests = np.concatenate([np.empty(0, np.uint64), *(part.key_digests for part in parts)])
-    proteins = np.concatenate([np.empty(0, np.int32), *(part.key_proteins for part in parts)])
-    # The parts are sorted already, and a stable sort only merges them.
-    order = digests.argsort(kind="stable")
-    digests, proteins = digests[order], proteins[order]
+    digests = np.concatenate([part.key_digests for part in parts])
+    proteins = np.concatenate([part.key_proteins for part in parts])
+    # A stable sort only merges sorted runs, which is quick if they are few.
+    order = digests.argsort(kind="stable" if len(parts) < 8 else None)
+    digests, proteins = digests.take(order), proteins.take(order)
     # The proteins of one key are in order of id, whichever part they came from.
-    runs = np.cumsum(np.diff(digests, prepend=digests[:1]) != 0)
-    proteins = np.sort(runs << 32 | proteins).astype(np.int32)
+    is_repeat = digests[1:] == digests[:-1]
+    if (is_repeat & (proteins[1:] < proteins[:-1])).any():
+        proteins = np.sort(offsets_of(~is_repeat) << 32 | proteins).astype(np.int32)
     arrays = {
         "gene": gene,
         "genes": genes.text,
@@ -140,7 +141,8 @@ def _part_of(names: Names, proteins: NDArray[np.int32]) -> NamedProteins:
     chosen[proteins] = True
     gene = Coded(names.genes, names.gene[proteins])
     product = Coded(names.products, names.product[proteins])
-    return NamedProteins(proteins, gene, product, digests[chosen[owners]], owners[chosen[owners]])
+    kept = slice(None) if chosen.all() else chosen.take(owners)
+    return NamedProteins(proteins, gene, product, digests[kept], owners[kept])
 
 
 def _proteins_of(genomes: Iterable[StoredGenome]) -> NDArray[np.int32]:
@@ -156,28 +158,28 @@ def name_proteins(
     columns = annotate(ids, descriptions, annotation)
     keys, owners = _keys(ids, columns["locus_tag"], descriptions)
     digests, proteins = _digests(keys), np.arange(first, first + len(ids), dtype=np.int32)
-    order = digests.argsort()
+    order = digests.argsort(kind="stable")
     gene, product = _coded(columns["gene"]), _coded(columns["product"])
-    return NamedProteins(proteins, gene, product, digests[order], proteins[owners][order])
+    return NamedProteins(proteins, gene, product, digests[order], proteins.take(owners)[order])
 
 
 def _keys(
     ids: list[str], locus_tags: list[str], descriptions: list[str]
-) -> tuple[list[str], list[int]]:
+) -> tuple[list[str], NDArray[np.int64]]:
     """And the position of each one's protein."""
-    keys, owners = ids.copy(), list(range(len(ids)))
+    keys: list[str] = []
+    counts = []
     for position, protein in enumerate(ids):
         more = accessions(protein)
         if "|" in protein:
             more += [field for field in protein.split("|") if field not in DATABASES]
         for other in other_ids(descriptions[position]):
             more += other, *accessions(other)
-        more.append(locus_tags[position])
-        for key in set(more):
-            if key and key != protein:
-                keys.append(key)
-                owners.append(position)
-    return keys, owners
+        distinct = {protein, locus_tags[position], *more}
+        distinct.discard("")
+        keys += distinct
+        counts.append(len(distinct))
+    return keys, np.repeat(np.arange(len(ids)), np.array(counts, np.int64))
 
 
 def _digests(keys: list[str]) -> NDArray[np.uint64]:
@@ -201,17 +203,29 @@ def _coded(texts: list[str]) -> Coded:
 
 
 def _merged(columns: list[Coded], proteins: list[NDArray[np.int32]], count: int) -> Coded:
-    """One column by protein id, with only the labels that are in use."""
+    """One column by protein id, with only the labels that are in use. The first's are in order."""
     used = [np.flatnonzero(np.bincount(column.codes)) for column in columns]
-    texts = [
-        list(map(column.labels.strings().__getitem__, some.tolist()))
+    known, *texts = (
+        np.array(column.labels.strings(), object)[some].tolist()
         for column, some in zip(columns, used, strict=True)
-    ]
-    labels = sorted(sorted({""}.union(*texts)), key=str.casefold)
-    numbers = {text: code for code, text in enumerate(labels)}
+    )
+    others = sorted(sorted({""}.union(*texts)), key=str.casefold)
+    places = np.zeros(len(others), np.int64)
+    is_new = np.ones(len(others), np.bool_)
+    for k, text in enumerate(others if known else ()):
+        places[k] = place = bisect_left(known, _alphabetical(text), key=_alphabetical)
+        is_new[k] = known[place : place + 1] != [text]
+    labels = np.insert(np.array(known, object), places[is_new], np.array(others, object)[is_new])
+    numbers = dict(zip(others, (places + offsets_of(is_new)[:-1]).tolist(), strict=True))
+    moved = np.arange(len(known)) + places[is_new].searchsorted(np.arange(len(known)), "right")
+    renumbered = [moved, *(list(map(numbers.__getitem__, some)) for some in texts)]
     codes = np.zeros(count, np.int32)
-    for column, some, strings, rows in zip(columns, used, texts, proteins, strict=True):
+    for column, some, new, rows in zip(columns, used, renumbered, proteins, strict=True):
         recoded = np.zeros(len(column.labels.offsets), np.int32)
-        recoded[some] = [numbers[text] for text in strings]
-        codes[rows] = recoded[column.codes]
-    return Coded(Labels.of(labels), codes)
+        recoded[some] = new
+        codes[rows] = recoded.take(column.codes)
+    return Coded(Labels.of(labels.tolist()), codes)
+
+
+def _alphabetical(text: str) -> tuple[str, str]:
+    return text.casefold(), text

@@ -17,7 +17,7 @@ from allkin.orthology.result import RELATIONS
 from allkin.query.catalog import Catalog
 from allkin.query.groups import ProteinGroups
 from allkin.query.lookup import find
-from allkin.reporting.summary import summarise
+from allkin.reporting.summary import summarise, written_summary
 from allkin.store.columns import Columns, cluster_columns, named, pair_columns, protein_columns
 from allkin.store.layout import NotFound
 from allkin.store.memberships import CLUSTER_ROW, all_cluster_rows
@@ -161,7 +161,9 @@ class Results:
         return f"Results({str(self.release.folder)!r}, release={self.release.number})"
 
     def __str__(self) -> str:
-        counts = self.summary["counts"]
+        written = written_summary(self.release)
+        is_own = written.get("fingerprint") == self.release.fingerprint
+        counts = (written if is_own else self.summary)["counts"]
         nouns = {
             "genomes": "genome",
             "proteins": "protein",

@@ -44,9 +44,12 @@ def check_against_a_redo(release):
         redone = variants.derive(release, {}, **resources)
         family = update.derive(release, {}, **resources).read("family")
     stored = release.derived(variants.NAME)
-    assert ("segment" in stored) == ("segment" in redone)
-    for name, array in redone.arrays.items():
-        np.testing.assert_array_equal(stored.read(name), array)
+    for name in ("groups", "exemplars"):
+        np.testing.assert_array_equal(stored.read(name), redone.read(name))
+    live = np.unique(stored.read("exemplars")[release.proteins()["sequence"]])
+    held = list(Variants.of(release).pairs.select(live, live))
+    assert as_set(held) == as_set(release.select_pairs(live, live))
+    assert sum(map(len, held)) == len(as_set(held))
     matched = set(zip(family, release.family, strict=True))
     assert len(matched) == len(set(family)) == len(set(release.family))
     pairs, tally = allkin.Results(release.folder).pairs(), PairTally.of(release)
@@ -68,7 +71,7 @@ def test_a_sequence_of_another_length_or_far_away_stands_for_itself(files, tmp_p
 def test_changes_give_what_a_redo_does(files, tmp_path):
     options = {"threads": 1, "skip": "orthologs"}
     whole = allkin.run(files, tmp_path / "whole", **options).release
-    for some in (files[6:], files[3:6], files[:3]):
+    for some in (files[6:], files[4:6], files[2:4], files[:2]):
         check_against_a_redo(release := allkin.run(some, tmp_path / "fed", **options).release)
     assert exemplar_letters(release) == exemplar_letters(whole)
     while len(release.genomes) > 4:
