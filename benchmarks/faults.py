@@ -34,7 +34,7 @@ def main() -> bool:
                 outcome, good = "hit; same bytes", good + 1
             except (AssertionError, TimeoutError) as error:
                 outcome = f"FAILED: {error}"
-            print(f"seed {seed:3} {fault:18} in {stage:13} {outcome}", flush=True)
+            print(f"seed {seed:3} {fault:18} in {stage:26} {outcome}", flush=True)
     return verdict("batches", batches, "10 or more", batches >= 10) & verdict(
         "fault runs with the same bytes", f"{good} of {options.runs}", "all", good == options.runs
     )

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.core.jit import kernel
+from allkin.core.jit import helper, kernel
 from allkin.protocol.calls import Call, task_function
 from allkin.protocol.runner import Runner
 from allkin.store.derived import Derived
-from allkin.store.pairs import in_tasks
+from allkin.store.pair_tasks import in_tasks, tasks_of
+from allkin.store.pairs import StoredPairs
 from allkin.store.release import Release
 from allkin.store.segments import read_segment
 
@@ -31,7 +32,7 @@ def derive(
     table = best_homologs(
         stored_table(earlier),
         release.copy_counts > 0,
-        release.packed_pairs(COLUMNS, since=earlier),
+        release.pairs_since(earlier),
         lambda sequences: release.select_pairs(sequences, columns=COLUMNS),
         runner,
     )
@@ -51,11 +52,11 @@ def stored_table(release: Release | None) -> Table | None:
 def best_homologs(
     earlier: Table | None,
     alive: NDArray[np.bool_],
-    packed: Iterable[bytes],
+    new: StoredPairs | Iterable[bytes],
     select: Callable[[NDArray[np.int64]], Iterable[NDArray[np.void]]],
     runner: Runner,
 ) -> Table:
-    """Among live sequences. `packed` has the pairs since `earlier`; `select` finds any pairs."""
+    """Among live sequences. `new` has the pairs since `earlier`; `select` finds any pairs."""
     table = _empty(len(alive))
     if earlier is not None:
         table[: len(earlier)] = earlier
@@ -63,7 +64,8 @@ def best_homologs(
         table[bereft | ~alive] = _empty(1)
         for pairs in select(np.flatnonzero(bereft & alive)):
             _add_pairs(table, pairs, alive)
-    calls = (Call(best_of_pairs, pieces, alive, cost=size) for pieces, size in in_tasks(packed))
+    tasks = tasks_of(new, COLUMNS, runner) if isinstance(new, StoredPairs) else in_tasks(new)
+    calls = (Call(best_of_pairs, pieces, alive, cost=size) for pieces, size in tasks)
     for sequences, rows in runner.map(calls):
         _add(table, np.repeat(sequences, COUNT), rows["sequence"].ravel(), rows["score"].ravel())
     return table
@@ -85,20 +87,26 @@ def _empty(sequences: int) -> Table:
     return table
 
 
-def _add_pairs(table: Table, pairs: NDArray[np.void], alive: NDArray[np.bool_]) -> None:
-    usable = alive[pairs["first"]] & alive[pairs["second"]] & (pairs["first"] != pairs["second"])
-    first, second, scores = (pairs[name][usable] for name in COLUMNS)
-    _add(table, first, second, scores)
-    _add(table, second, first, scores)
+@kernel
+def _add_pairs(table: Any, pairs: Any, alive: Any) -> None:
+    for pair in pairs:
+        if pair.first != pair.second and alive[pair.first] and alive[pair.second]:
+            _insert(table[pair.first], pair.second, pair.score)
+            _insert(table[pair.second], pair.first, pair.score)
 
 
 @kernel
 def _add(table: Any, sources: Any, targets: Any, scores: Any) -> None:
     for k in range(len(sources)):
-        row, target, score, place = table[sources[k]], targets[k], scores[k], COUNT
-        while place and (row[place - 1].score, target) < (score, row[place - 1].sequence):
-            place -= 1
-        if place < COUNT and not (place and row[place - 1].sequence == target):
-            for later in range(COUNT - 1, place, -1):
-                row[later] = row[later - 1]
-            row[place].sequence, row[place].score = target, score
+        _insert(table[sources[k]], targets[k], scores[k])
+
+
+@helper
+def _insert(row: Any, target: int, score: float) -> None:
+    place = COUNT
+    while place and (row[place - 1].score, target) < (score, row[place - 1].sequence):
+        place -= 1
+    if place < COUNT and not (place and row[place - 1].sequence == target):
+        for later in range(COUNT - 1, place, -1):
+            row[later] = row[later - 1]
+        row[place].sequence, row[place].score = target, score

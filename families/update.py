@@ -22,6 +22,7 @@ from allkin.protocol.calls import HOST, Call, task_function
 from allkin.protocol.host import Host
 from allkin.protocol.runner import Runner
 from allkin.store.derived import Derived
+from allkin.store.pair_tasks import as_one_block
 from allkin.store.release import Release
 from allkin.store.segments import read_segment
 
@@ -37,7 +38,8 @@ def derive(
     known = previous, release.self_scores, variants.exemplars
     fitting = min(ONE_WORKER_PAIRS, min(runner.memory, 4 * memory) // BYTES_PER_EDGE)
     if runner.remote and variants.pair_count <= fitting:
-        packed = list(variants.pairs.packed(pair_columns(chosen.weight)))
+        columns = pair_columns(chosen.weight)
+        packed = as_one_block(variants.pairs, runner) or list(variants.pairs.packed(columns))
         call = Call(find_families, HOST, proteins, lengths, packed, chosen, *known)
         return runner.call(call).derived(release)
     return update_families(

@@ -22,7 +22,8 @@ from allkin.protocol.calls import Call, Shared, task_function
 from allkin.protocol.runner import Runner, ThreadRunner
 from allkin.store.derived import AnyDerived, Derived
 from allkin.store.pages import ArrayFile
-from allkin.store.pairs import StoredPairs, in_tasks
+from allkin.store.pair_tasks import tasks_of
+from allkin.store.pairs import StoredPairs
 from allkin.store.release import Release
 from allkin.store.segments import Pairs, Segment, build_segment, dtype_of, read_segment
 
@@ -93,7 +94,7 @@ def _groups(release: Release, earlier: Release | None, runner: Runner) -> NDArra
         for pairs in earlier.select_pairs(bereft, bereft, _COLUMNS):
             unite_ends(groups, _of_variants(pairs, release.lengths, bars))
     shared = Shared(release.lengths), Shared(bars)
-    tasks = in_tasks(release.packed_pairs(_COLUMNS, since=earlier))
+    tasks = tasks_of(release.pairs_since(earlier), _COLUMNS, runner)
     for ends in runner.map(Call(join_variants, x, *shared, cost=size) for x, size in tasks):
         unite_ends(groups, ends)
     point_to_roots(groups)

@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.core.arrays import take
+from allkin.core.arrays import concatenate, take
 from allkin.orthology.fused_genes import GeneContent, parts_among
 from allkin.orthology.links import best_links, links_of
 from allkin.orthology.unrooted import SCORE
 from allkin.protocol.calls import Call, Shared, task_function
 from allkin.protocol.runner import Runner
+from allkin.store.pair_tasks import tasks_of
 from allkin.store.pairs import StoredPairs
 from allkin.store.release import Release
-from allkin.store.segments import read_segment
+from allkin.store.segments import Pairs, dtype_of, read_segment
 
 SCORE_COLUMNS = ("first", "second", "score")
 RANGE_COLUMNS = (*SCORE_COLUMNS, "biased", "start1", "end1", "start2", "end2", "kept")
+_TASK_BYTES = 4 << 20
 
 
 def scan(
@@ -29,15 +31,21 @@ def scan(
     columns: tuple[str, ...],
     shared: Shared,
 ) -> Iterator[Any]:
-    return runner.map(Call(task, piece, shared, cost=len(piece)) for piece in pairs.packed(columns))
+    tasks = tasks_of(pairs, columns, runner, _TASK_BYTES)
+    calls = (Call(task, pieces, shared, cost=size) for pieces, size in tasks)
+    return runner.map(calls)
+
+
+def _read(pieces: list[bytes], columns: tuple[str, ...]) -> Pairs:
+    return concatenate((read_segment(piece, columns) for piece in pieces), dtype_of(columns))
 
 
 @task_function
 def links_and_parts(
-    piece: bytes, content: GeneContent
+    pieces: list[bytes], content: GeneContent
 ) -> tuple[NDArray[np.void], NDArray[np.void]]:
     """Each family's best LINK, and all PART rows."""
-    pairs, family_of = read_segment(piece, RANGE_COLUMNS), content.family_of
+    pairs, family_of = _read(pieces, RANGE_COLUMNS), content.family_of
     one, other = family_of[pairs["first"]], family_of[pairs["second"]]
     sound = ~pairs["biased"] & (one > 0) & (other > 0)
     links = links_of(take(pairs, sound & pairs["kept"] & (one != other)), content.lengths)
@@ -56,8 +64,8 @@ def tree_scores(
 
 
 @task_function
-def scores_within(piece: bytes, tree_of: NDArray[np.int32]) -> NDArray[np.void]:
-    return within_trees(read_segment(piece, SCORE_COLUMNS), tree_of)
+def scores_within(pieces: list[bytes], tree_of: NDArray[np.int32]) -> NDArray[np.void]:
+    return within_trees(_read(pieces, SCORE_COLUMNS), tree_of)
 
 
 def within_trees(pairs: NDArray[np.void], tree_of: NDArray[np.int32]) -> NDArray[np.void]:

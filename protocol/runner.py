@@ -2,20 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Self
 
 from allkin.core.allocation import working_memory
-from allkin.protocol.calls import Call
+from allkin.protocol.calls import Call, Shared
 from allkin.protocol.host import Host
 
 
 class Runner(ABC):
     remote = False  # some workers may be in other processes
+    room_to_keep = 0  # bytes, in this process
+
+    @cached_property
+    def kept(self) -> dict[Hashable, Shared]:
+        """Blocks that later stages may use again. Workers hold them until they are taken out."""
+        return {}
 
     @property
     @abstractmethod

@@ -10,7 +10,9 @@ from allkin.store.contents import FULL_BYTES, StoredPart, StoredSegment
 from allkin.store.segments import Segment, SequenceSet, write_merged
 from allkin.store.writer import TableWriter, Writer
 
-FAN_IN_BITS = 4  # while a change is open, 2**4 segments of about one size are merged at a time
+# While a change is open, so many segments are merged at a time, or fewer if they fill a file. Those
+# under SMALL_BYTES stay among themselves, so that most pairs go to a worker and back only once.
+FAN_IN, SMALL_BYTES = 64, 1 << 17
 GROWTH = 2  # afterwards each file is this many times as large as all smaller ones together
 
 
@@ -34,13 +36,13 @@ def final_group(sizes: Sequence[int]) -> list[int]:
 
 def interim_group(sizes: Sequence[int], marks: Sequence[int], patience: int = 1) -> list[int]:
     """Likewise while more are to come. Segments on either side of a mark stay apart."""
-    tiers: dict[tuple[int, int], list[int]] = defaultdict(list)
+    tiers: dict[tuple[int, bool], list[int]] = defaultdict(list)
     for position, (size, mark) in enumerate(zip(sizes, marks, strict=True)):
         if size < FULL_BYTES:
-            tier = tiers[mark, size.bit_length() // FAN_IN_BITS]
+            tier = tiers[mark, size >= SMALL_BYTES]
             tier.append(position)
             large = sum(sizes[k] for k in tier) >= patience * FULL_BYTES
-            if len(tier) == patience << FAN_IN_BITS or large:
+            if len(tier) == patience * FAN_IN or large:
                 return tier[: max(len(tier) // patience, 2)]
     return []
 

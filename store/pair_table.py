@@ -20,6 +20,7 @@ from allkin.store.columns import (
     pair_columns_given,
 )
 from allkin.store.memberships import CLUSTER_ROW, all_cluster_rows
+from allkin.store.pair_tasks import as_one_block
 from allkin.store.protein_pairs import (
     PairListing,
     Pairs,
@@ -38,7 +39,6 @@ DECIMALS = {"score": 2, "distance": SIGNIFICANT, "variance": SIGNIFICANT, "ident
 # however the sections are shared out.
 SECTION_PROTEINS = 1 << 10
 TASK_ROWS = 1 << 21  # about 45 MB of compressed text
-_PACKED_BYTES_PER_PAIR = 30
 
 
 def write_clusters(release: Release, path: Path, memory: int, runner: Runner | None = None) -> None:
@@ -58,15 +58,13 @@ def write_pairs(
 
 def write_all_pairs(release: Release, path: Path, memory: int, runner: Runner) -> None:
     """Workers in other processes also sort the pairs, if all of them fit in each one's memory."""
-    packed_bytes = _PACKED_BYTES_PER_PAIR * release.pair_count
-    if not runner.remote or 2 * packed_bytes > min(memory, runner.memory):
+    if not (packed := as_one_block(release.pairs, runner)):
         write_pairs(release, protein_pairs(release, memory=memory), path, runner)
         return
     form, order = _pair_format(release, path), release.protein_order
-    arguments = [form, list(release.packed_pairs()), release.protein_table, order]
-    shared = [*map(Shared, arguments), release.sequence_count]
+    shared = Shared(form), packed, Shared(release.protein_table), Shared(order)
     calls = (
-        Call(stretch_text, *shared, stretch.start, stretch.stop)
+        Call(stretch_text, *shared, release.sequence_count, stretch.start, stretch.stop)
         for stretch in _stretches(release, rows_that_fit(runner.slot_memory))
     )
     form.write(path, calls, runner)

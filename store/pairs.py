@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from allkin.store.segments import Columns, Pairs, Segment, SequenceSet
-
-_TASK_BYTES = 32 << 20
 
 
 def sets_of(
@@ -25,23 +23,20 @@ def filled(chunks: Iterable[Pairs]) -> Iterator[Pairs]:
     return (chunk for chunk in chunks if len(chunk))
 
 
-def in_tasks(packed: Iterable[bytes]) -> Iterator[tuple[list[bytes], int]]:
-    """Packed pieces in lists that are worth a task, each with its size."""
-    pieces, size = [], 0
-    for piece in packed:
-        pieces.append(piece)
-        if (size := size + len(piece)) > _TASK_BYTES:
-            yield pieces, size
-            pieces, size = [], 0
-    if pieces:
-        yield pieces, size
-
-
 class StoredPairs:
     """PAIR rows between sequences, dead ones too, in chunks whose order differs between runs."""
 
     def __init__(self, segments: Sequence[Segment]) -> None:
         self._segments = segments
+
+    @property
+    def size(self) -> int:
+        """Of their files."""
+        return sum(segment.file.size for segment in self._segments)
+
+    @property
+    def key(self) -> Hashable:
+        return tuple((segment.file.digest, segment.shown) for segment in self._segments)
 
     def scan(self, columns: Columns = None) -> Iterator[Pairs]:
         for segment in self._segments:

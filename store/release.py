@@ -142,8 +142,11 @@ class Release(StoredProteomes):
         """PAIR rows between sequences, dead ones too. Their order differs from run to run."""
         return self.pairs.scan(columns)
 
+    def pairs_since(self, earlier: Release | None) -> StoredPairs:
+        return self._snapshot.pairs(self.manifest, earlier.manifest if earlier else None)
+
     def scan_new_pairs(self, since: Release, columns: Columns = None) -> Iterator[Pairs]:
-        return self._snapshot.pairs(self.manifest, since.manifest).scan(columns)
+        return self.pairs_since(since).scan(columns)
 
     def select_pairs(
         self, sequences: ArrayLike, among: ArrayLike | None = None, columns: Columns = None
@@ -155,9 +158,7 @@ class Release(StoredProteomes):
         self, columns: Columns = None, since: Release | None = None
     ) -> Iterator[bytes]:
         """Checked but not unpacked, in pieces that `read_segment` reads in any process."""
-        return self._snapshot.pairs(self.manifest, since.manifest if since else None).packed(
-            columns
-        )
+        return self.pairs_since(since).packed(columns)
 
     def pairs_of(self, sequence: int) -> Pairs:
         """Its PAIR rows with live sequences, kept or not, turned so that it comes first."""

@@ -150,6 +150,7 @@ class Pipeline:
                 )
             )
             self.monitor.roster = self._executor.roster
+            self._executor.room_to_keep = self._memory // 4
         return self._executor
 
     @contextmanager
@@ -165,6 +166,7 @@ class Pipeline:
     def finish(self) -> Release:
         """Complete the open change, publish it, and derive its results."""
         project = self.project
+        self._drop_blocks()
         if project.draft.manifest.added:
             compute(
                 project,
@@ -265,6 +267,11 @@ class Pipeline:
             self.monitor.report("results")
             with self._runner() as runner:
                 write_results(release, runner=runner, memory=self._memory)
+        self._drop_blocks()
+
+    def _drop_blocks(self) -> None:
+        if self._executor:
+            self._executor.kept.clear()
 
     def _name_sequences(self, sequences: NDArray[np.int32]) -> list[tuple[str, str]]:
         draft = self.project.draft

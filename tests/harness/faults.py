@@ -22,28 +22,39 @@ FAULTS = {
     "kill at sync": ("sync", "Read"),
 }
 
+# Tasks that a stage has few of, or only at its end, as STAGE/FUNCTION. Each meets every fault.
+KINDS = (
+    "extend/merge",
+    "families/find_families",
+    "orthologs/unrooted_trees",
+    "orthologs/reconciled_trees",
+)
+
 
 def _steps(clean: Trial, step: str) -> Counter[str]:
-    """How many of these each stage has. Only with remote workers are the families a task."""
-    steps = Counter(event["stage"] for event in clean.events(step) if event["stage"])
-    return steps | Counter(["families"] if step == "task drawn" else [])
+    """How many of these each stage has."""
+    return Counter(event["stage"] for event in clean.events(step) if event["stage"])
 
 
 def targets(clean: Trial) -> list[tuple[str, str]]:
     """Every fault, in every stage of the clean run in which it can happen."""
-    return [
+    in_stages = [
         (fault, stage)
         for fault, (step, _) in FAULTS.items()
         for stage in _steps(clean, "Stage" if fault in MASTER_SIGNALS else step)
     ]
+    of_tasks = [fault for fault, (step, _) in FAULTS.items() if step == "task drawn"]
+    return in_stages + [(fault, kind) for kind in KINDS for fault in of_tasks]
 
 
 def make_plan(clean: Trial, fault: str, stage: str, seed: int, folder: Path) -> Event:
     choose = random.Random(seed)
-    steps = _steps(clean, FAULTS[fault][0])[stage]
+    stage, _, kind = stage.partition("/")
+    steps = 1 if kind else _steps(clean, FAULTS[fault][0])[stage]
     return {
         "fault": fault,
         "stage": stage,
+        "kind": kind,
         # The number of steps varies a little from run to run, so the last ones are left out.
         "count": steps and choose.randint(1, max(1, steps * 3 // 4)),
         "delay": choose.uniform(0, 0.05),
@@ -77,7 +88,7 @@ def fault_run(clean: Trial, fault: str, stage: str, seed: int, folder: Path) -> 
 
     events = trial.events()
     [hit] = trial.events("fault")
-    assert hit["stage"] == stage, f"the fault hit {hit['stage']}"
+    assert hit["stage"] == plan["stage"], f"the fault hit {hit['stage']}"
     evidence = FAULTS[fault][1]
     assert evidence in [event["event"] for event in events[events.index(hit) :]], f"no {evidence!r}"
     repeated = len(trial.events("batch")) - len(clean.events("batch"))

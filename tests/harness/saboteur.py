@@ -1,8 +1,9 @@
 """`python -m harness.saboteur PLAN COMMAND...` is `allkin COMMAND...` with a fault built in.
 
 PLAN is a JSON object. The master sets `fault` off at the task numbered `count` of `stage`, or
-`delay` seconds into a stage that has no tasks. For a worker's fault it writes that task's ticket to
-the file `mark`, and the worker that starts the task is the victim. So a fault cannot come too late.
+`delay` seconds into a stage that has no tasks. With a `kind`, only that function's tasks count. For
+a worker's fault it writes that task's ticket to the file `mark`, and the worker that starts the
+task is the victim. So a fault cannot come too late.
 """
 
 import json
@@ -59,6 +60,7 @@ def hold(mark: Path) -> None:
 def sabotage_master(
     fault: str = "",
     stage: str = "",
+    kind: str = "",
     count: int = 0,
     delay: float = 0,
     mark: str = "",
@@ -101,8 +103,8 @@ def sabotage_master(
         if current == stage != was and not count and fault in MASTER_SIGNALS:
             signal_soon()
 
-    def on_task(_: object, ticket: int, task: object) -> None:
-        if not is_due("task drawn"):
+    def on_task(_: object, ticket: int, task: Any) -> None:
+        if kind not in ("", task.kind) or not is_due("task drawn"):
             return
         if fault in MASTER_SIGNALS:
             signal_soon()

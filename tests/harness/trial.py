@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-TABLES = ("pairs.tsv.gz", "clusters.tsv.gz", "families.tsv")
+TABLES = ("pairs.tsv.gz", "clusters.tsv.gz", "families.tsv", "orthogroups.tsv", "orthologs.tsv.gz")
 PATIENCE_SECONDS = 280
 _ENVIRONMENT = {
     "PYTHONPATH": str(Path(__file__).parents[1]),

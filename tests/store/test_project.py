@@ -259,7 +259,7 @@ def test_files_stay_few_and_full_ones_are_left_alone(tmp_path, monkeypatch):
 
 
 def test_workers_build_and_merge_segments_on_one_side_of_a_mark(tmp_path, monkeypatch):
-    monkeypatch.setattr(merging, "FAN_IN_BITS", 2)
+    monkeypatch.setattr(merging, "FAN_IN", 4)
     pairs = random_pairs(1, 300, len(LETTERS))
     with Project.open(tmp_path) as project:
         project.begin([genome("a", LETTERS)])
