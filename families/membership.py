@@ -29,21 +29,23 @@ class Membership:
 
     @cached_property
     def by_group(self) -> Adjacency:
-        groups = int(self.number_of.max(initial=0)) + 1
-        return Adjacency.of(self.number_of[self.order], self.order, groups)
+        return Adjacency.of(self.number_of.take(self.order), self.order, len(self.sizes))
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
         """By number: its proteins."""
-        return self.by_group.degrees
+        groups = int(self.number_of.max(initial=0)) + 1
+        return np.bincount(self.number_of.take(self.order), minlength=groups)
 
     @cached_property
     def genome_counts(self) -> NDArray[np.int64]:
         """By number: the genomes that have a member."""
-        proteins = self.by_group.targets
-        numbers = self.number_of[proteins]
-        keys = numbers.astype(np.int64) << 32 | self.genome_of[proteins]
-        return np.bincount(numbers[np.diff(keys, prepend=-1) != 0], minlength=len(self.sizes))
+        counts, genomes = np.zeros_like(self.sizes), self.genome_of.take(self.order)
+        for numbers in np.split(
+            self.number_of.take(self.order), np.flatnonzero(np.diff(genomes)) + 1
+        ):
+            counts[numbers] += 1  # once, however often a number is repeated
+        return counts
 
     @cached_property
     def numbers(self) -> NDArray[np.int64]:

@@ -47,7 +47,9 @@ def weighted_graphs(
     Where sequences have copies, an edge weighs the mean of the edges between their proteins.
     """
     starts, positions = evidence.carriers
-    names, genomes = np.unique(evidence.proteins["genome"][positions], return_inverse=True)
+    genomes = evidence.proteins["genome"].take(positions)
+    present = np.bincount(genomes) > 0
+    names, genomes = np.flatnonzero(present), (present.cumsum() - 1).take(genomes)
     carriers = Carriers(Adjacency(starts, genomes.astype(np.int32)), len(names))
     if not settings.normalise:
         yield from _unnormalised(evidence, settings.weight, carriers, resources)

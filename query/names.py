@@ -218,7 +218,7 @@ def _merged(columns: list[Coded], proteins: list[NDArray[np.int32]], count: int)
     labels = np.insert(np.array(known, object), places[is_new], np.array(others, object)[is_new])
     numbers = dict(zip(others, (places + offsets_of(is_new)[:-1]).tolist(), strict=True))
     moved = np.arange(len(known)) + places[is_new].searchsorted(np.arange(len(known)), "right")
-    renumbered = [moved, *(list(map(numbers.__getitem__, some)) for some in texts)]
+    renumbered: list[Any] = [moved, *(list(map(numbers.__getitem__, some)) for some in texts)]
     codes = np.zeros(count, np.int32)
     for column, some, new, rows in zip(columns, used, renumbered, proteins, strict=True):
         recoded = np.zeros(len(column.labels.offsets), np.int32)

@@ -16,6 +16,7 @@ from allkin.align.sequences import Sequences
 from allkin.core.adjacency import Adjacency
 from allkin.core.allocation import working_memory
 from allkin.core.arrays import concatenate, runs_up_to, take
+from allkin.families import variants
 from allkin.master.leniency import leniency
 from allkin.query.catalog import Catalog
 from allkin.query.placement import Placement, place
@@ -41,6 +42,13 @@ class Searcher:
         self._aligner.warm_up()
         self._sequences = sequences = self._release.sequences()
         self._live = self._release.copy_counts > 0
+        # Only exemplars are searched. Their variants are tested with the queries that they match.
+        exemplars, live = sequences.ids, np.flatnonzero(self._live)
+        if self._release.has(variants.NAME):
+            exemplars = self._release.derived(variants.NAME).read("exemplars")
+        self._variants = Adjacency.of(exemplars[live], live, len(sequences))
+        searched = np.flatnonzero(self._variants.degrees)
+        self._targets = sequences.take(searched) if len(searched) < len(sequences) else sequences
         self._seed_options = SeedOptions(leniency(sequences))
         self._room = working_memory(memory) // (threads * _BYTES_PER_TARGET_RESIDUE)
 
@@ -75,7 +83,7 @@ class Searcher:
     def _seeded(self, aligner: Aligner, queries: Sequences) -> Pairs:
         least, most = TARGET_RESIDUES
         limit = min(max(_TARGETS_PER_QUERY * len(queries.residues), least), most, self._room)
-        indexed, targets = aligner.index(queries), self._sequences
+        indexed, targets = aligner.index(queries), self._targets
 
         def search(run: slice) -> Pairs:
             part = targets.slice(run.start, run.stop)
@@ -86,15 +94,17 @@ class Searcher:
 
     def _query_first(self, pairs: Pairs) -> Pairs:
         turn(pairs, pairs["first"] < len(self._sequences))
-        return take(pairs, self._live[pairs["second"]])
+        return pairs
 
     def _through_homologs(self, queries: Sequences, known: Pairs) -> Pairs:
-        """Test the homologs of each query's best homologs, as a run does. Seeds miss a few."""
+        """Test the homologs of each query's best homologs, as a run does, and all variants."""
         known = _best_first(known)
         ranks = np.arange(len(known)) - known["first"].searchsorted(known["first"])
         bridges = take(known, ranks < BRIDGES)
         positions, partners = self._partners(bridges["second"])
-        keys = np.sort(bridges["first"][positions].astype(np.int64) << 32 | partners)
+        places, others = self._variants.join(known["second"])
+        firsts = np.concatenate((bridges["first"][positions], known["first"][places]))
+        keys = np.sort(firsts.astype(np.int64) << 32 | np.concatenate((partners, others)))
         keys = keys[(np.diff(keys, prepend=-1) > 0) & self._live[keys & 0xFFFFFFFF]]
         keys = np.setdiff1d(keys, known["first"].astype(np.int64) << 32 | known["second"], True)
         targets, second = np.unique(keys & 0xFFFFFFFF, return_inverse=True)

@@ -38,7 +38,7 @@ def _put_digits(text: Any, end: int, number: Any, count: int) -> int:
 @inlined
 def _put_whole(text: Any, end: int, number: Any) -> int:
     signed = np.int64(number)
-    count = 1 + (signed >= 10) + (signed >= 100) + (signed >= 1000)
+    count: Any = 1 + (signed >= 10) + (signed >= 100) + (signed >= 1000)
     while number >= _WHOLE_POWERS[np.uint64(count)]:
         count += 1
     return _put_digits(text, end, number, count)

@@ -78,3 +78,11 @@ def test_changes_give_what_a_redo_does(files, tmp_path):
         exemplar = Variants.of(release).exemplars[release.proteins()["sequence"][0]]
         owner = release.genome_of(release.copies(exemplar)[0]).name
         check_against_a_redo(release := allkin.remove(release.folder, owner, **options).release)
+
+
+def test_a_search_finds_every_variant(files, tmp_path):
+    release = allkin.run(files, tmp_path, threads=1, skip="orthologs").release
+    query = {"q": release.protein_letters(release.find_protein("s3", "g2")).decode()}
+    with patch("allkin.query.search.BRIDGES", 0):
+        found = allkin.search(tmp_path, query, threads=1).homologs()
+    assert found["protein2"].tolist() == ["g2"] * STRAINS

@@ -16,7 +16,7 @@ def test_workers_that_sort_the_pairs_themselves_write_the_same_bytes(
     written, kinds = [], []
     for remote in False, True:
         with ThreadRunner(2) as runner:
-            runner.remote, submit = remote, runner.submit
+            runner.remote, runner.room_to_keep, submit = remote, 1 << 28, runner.submit
             runner.submit = lambda call, submit=submit: kinds.append(call.kind) or submit(call)
             pair_table.write_all_pairs(results.release, tmp_path / "pairs.gz", 1 << 28, runner)
         written.append((tmp_path / "pairs.gz").read_bytes())
