@@ -27,6 +27,7 @@ from rig.verdict import verdict
 import allkin
 
 SPECIES = 20
+TINY = 0.003  # of the tree's age. Few sites in a whole genome change on such a branch.
 Pairs = set[frozenset[str]]
 
 
@@ -89,7 +90,7 @@ def run_orthofinder(command: str, project: Path, folder: Path) -> tuple[Path, Pa
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(101, 111))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(201, 211))
     parser.add_argument("--families", type=int, default=300)
     parser.add_argument(
         "--rates", type=float, nargs=3, default=(0.3, 0.3, 0.1), metavar=("D", "L", "T")
@@ -97,7 +98,7 @@ def main() -> bool:
     parser.add_argument("--rate-variance", type=float, default=0, help="between lineages")
     parser.add_argument("--orthofinder", metavar="COMMAND")
     arguments = parser.parse_args()
-    right, totals = 0, np.zeros((2, 3))
+    right, nearly, totals = 0, 0, np.zeros((2, 3))
     for seed in arguments.seeds:
         settings = seed, arguments.families, *arguments.rates, arguments.rate_variance
         folder = arguments.work / "-".join(map(str, settings))
@@ -112,6 +113,7 @@ def main() -> bool:
                 round(float(clades[clade]), 4) for clade in clades.keys() - clades_in(tree)
             )
             right += tool == "allkin" and not missed
+            nearly += tool == "allkin" and max(missed, default=0) < TINY
             total += (found := len(pairs & true)), len(pairs), len(true)
             print(
                 f"seed {seed}, {tool}: precision {found / len(pairs):.2%}, "
@@ -119,6 +121,7 @@ def main() -> bool:
                 flush=True,
             )
     runs = len(arguments.seeds)
+    print(f"right but for branches under {TINY}: {nearly} of {runs}")
     met = verdict("right rooted trees", f"{right} of {runs}", "9 in 10", 10 * right >= 9 * runs)
     for column, name in enumerate(("precision", "recall"), 1) if arguments.orthofinder else ():
         ours, theirs = totals[:, 0] / totals[:, column]

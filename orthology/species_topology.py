@@ -4,12 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.orthology import trees
+from allkin.orthology.clades import Clades
 from allkin.orthology.neighbour_joining import join_neighbours
 from allkin.orthology.single_copies import SingleCopyTrees, count_quartets, sum_distances
 from allkin.orthology.trees import Nodes
 
 # A transferred gene or a hidden paralog can pull a distance this share off what others predict.
 SLACK = 0.2
+SHORT = 0.05  # a branch of up to this share of its clade's width can be outvoted
 MOST_ROUNDS = 8  # of interchanges, which may undo each other
 
 
@@ -31,7 +33,7 @@ def infer_topology(evidence: SingleCopyTrees, distances: NDArray) -> tuple[Nodes
     """Each node's parent, and its genome or -1. The root is arbitrary.
 
     Two mean distances come from different genes, whose rates blur short branches. A vote compares
-    four genomes within one gene, and so has the last word.
+    four genomes within one gene, and so decides those.
     """
     count = len(distances)
     parent, lengths = np.empty(2 * count - 1, np.int32), np.empty(2 * count - 1, np.float32)
@@ -39,8 +41,10 @@ def infer_topology(evidence: SingleCopyTrees, distances: NDArray) -> tuple[Nodes
     genome, parent = trees.preorder(trees.children_of(parent), len(parent) - 1)
     genome = np.where(genome < count, genome, -1)
     for _ in range(MOST_ROUNDS):
-        votes = quartet_votes(evidence, parent, genome, fit_lengths(parent, genome, distances))
-        if not (leads := votes.max(axis=1) - votes[:, 0]).any():
+        length = fit_lengths(parent, genome, distances)
+        votes = quartet_votes(evidence, parent, genome, length)
+        is_short = length <= SHORT * Clades.of(parent, length).width
+        if not (leads := (votes.max(axis=1) - votes[:, 0]) * is_short).any():
             break
         order, parent = _interchanged(parent, leads, votes.argmax(axis=1))
         genome = genome[order]
