@@ -106,6 +106,11 @@ def cut_at_duplications(trees: RootedTrees, genome_count: int) -> tuple[Any, Any
     return labels, overlaps
 
 
+@helper
+def _depth(trees: SingleCopyTrees, one: int, other: int) -> float:
+    return trees.depth[common_ancestor(trees.parent, one, other)]
+
+
 @kernel
 def sum_distances(trees: SingleCopyTrees, guess: Any, slack: float, sums: Any, rates: Any) -> float:
     """For each two genomes, in either order, add up their trees' distances and rates.
@@ -115,39 +120,35 @@ def sum_distances(trees: SingleCopyTrees, guess: Any, slack: float, sums: Any, r
     rate.
     """
     genomes = trees.leaves.shape[1]
-    distances, gaps = np.empty((genomes, genomes), np.float32), np.empty(genomes)
+    distances = np.empty((genomes, genomes), np.float32)  # by places in the tree's order
+    depths, shared = np.empty(genomes), np.empty(genomes)
     mean_rate = 0.0
     for tree in range(len(trees.leaves)):
         leaves, order = trees.leaves[tree], trees.orders[tree]
+        while leaves[order[0]] < 0:
+            order = order[1:]
         observed = expected = 0.0
-        start = 0
-        while leaves[order[start]] < 0:
-            start += 1
-        for second in range(start + 1, genomes):
-            other = order[second]
-            shared = common_ancestor(trees.parent, leaves[order[second - 1]], leaves[other])
-            gaps[second], depth = trees.depth[shared], np.inf
-            for first in range(second - 1, start - 1, -1):
-                one, depth = order[first], min(depth, gaps[first + 1])
-                distance = trees.depth[leaves[one]] + trees.depth[leaves[other]] - 2 * depth
-                distances[other, one] = distance
-                observed += distance
-                expected += guess[other, one]
+        for second in range(len(order)):
+            leaf, row, guesses = leaves[order[second]], distances[second], guess[order[second]]
+            gap = _depth(trees, leaves[order[max(second - 1, 0)]], leaf)
+            depths[second], shared[second] = trees.depth[leaf], np.inf
+            for first in range(second):
+                shared[first] = min(shared[first], gap)
+                row[first] = depths[first] + depths[second] - 2 * shared[first]
+            for first in range(second):
+                observed += row[first]
+                expected += guesses[np.uint64(order[first])]
         rate = (observed + NOISE) / (expected + NOISE) if expected else 1.0
         mean_rate += rate / len(trees.leaves)
-        for second in range(start + 1, genomes):
-            other = order[second]
-            for one in order[start:second]:
+        for second in range(len(order)):
+            other, row = np.uint64(order[second]), distances[second]
+            for first in range(second):
+                one = np.uint64(order[first])
                 middle = rate * guess[other, one]
                 reach = slack * (middle + NOISE)
-                sums[other, one] += min(max(distances[other, one], middle - reach), middle + reach)
+                sums[other, one] += min(max(row[first], middle - reach), middle + reach)
                 rates[other, one] += rate
     return mean_rate
-
-
-@helper
-def _depth(trees: SingleCopyTrees, one: int, other: int) -> float:
-    return trees.depth[common_ancestor(trees.parent, one, other)]
 
 
 @kernel

@@ -105,8 +105,8 @@ def quartet_votes(
 
     def take_nearest(row: int, rows: list[int]) -> None:
         for other in rows:
-            nearer = ways[other] < ways[row]
-            ways[row, nearer], leaves[row, nearer] = ways[other, nearer], leaves[other, nearer]
+            leaves[row] = np.where(ways[other] < ways[row], leaves[other], leaves[row])
+            np.minimum(ways[row], ways[other], out=ways[row])
         ways[row] += length[row % count]
 
     for node in np.flatnonzero(genome < 0)[::-1].tolist():

@@ -2,6 +2,7 @@
 
 import io
 from itertools import combinations
+from string import ascii_uppercase
 
 import numpy as np
 import pytest
@@ -15,7 +16,6 @@ from allkin.orthology.reconciliation import reconciled_trees
 from allkin.orthology.rooting import UnrootedTrees
 from allkin.orthology.unrooted import SCORE, unrooted_trees
 
-GENOMES = "ABCDEF"
 SPECIES = "(((A,B),C),((D,E),F));"
 LEFT = "((A{0}:.2,B{0}:.2):.1,C{0}:.3):.1"
 RIGHT = "((D{0}:.2,E{0}:.2):.1,F{0}:.3):.1"
@@ -30,7 +30,7 @@ def reconcile(distances, copies, species=SPECIES):
     )
     count = len(copies)
     branches = unrooted_trees(np.array([count]), np.arange(count), np.full(count, 1000.0), scores)
-    tree = given_tree(species, GENOMES)
+    tree = given_tree(species, sorted(filter(str.isalpha, species)))
     start, stop = trees.leaf_ranges(tree.parent, tree.genome >= 0)
     height = np.where(stop - start > 1, 0.1 * np.minimum(stop - start, 4), 0)
     clades = Clades.of(tree.parent, height[tree.parent] - height)
@@ -48,7 +48,7 @@ def solve(newick, missing=(), species=SPECIES):
     distances = np.array(
         [[np.nan if {a, b} in missing else tree.distance(a, b) for b in names] for a in names]
     )
-    genes, _ = reconcile(distances, [[GENOMES.index(name[0])] for name in names], species)
+    genes, _ = reconcile(distances, [[ord(name[0]) - ord("A")] for name in names], species)
     tops = genes.ancestral_genes(0)[genes.leaves]
     members = np.array(names)[genes.protein[genes.leaves]]
     groups = sorted(" ".join(sorted(members[tops == top])) for top in set(tops))
@@ -75,6 +75,18 @@ def test_a_duplication_in_a_clade_makes_co_orthologs():
 
 def test_an_old_copy_that_one_side_has_lost_stays_apart():
     assert solve(f"({WHOLE.format(1)}:.4,({LEFT.format(2)}):.4);")[0] == [ONE, "A2 B2 C2"]
+
+
+def test_a_large_clades_copies_are_one_orthogroup_beside_a_single_outgroup():
+    clade = ascii_uppercase[:16]
+    one, two = (",".join(f"{genome}{k}:.38" for genome in clade) for k in "12")
+    groups, _ = solve(f"(({one}):.02,({two}):.02);", species=f"(({','.join(clade)}),Q);")
+    assert len(groups) == 1
+
+
+def test_fast_copies_that_hardly_make_pairs_are_two_orthogroups():
+    one, two = (f"((A{k}:.65,B{k}:.65):.3,C{k}:.95):.1" for k in "12")
+    assert solve(f"({one},{two});")[0] == ["A1 B1 C1", "A2 B2 C2"]
 
 
 def test_a_misplaced_leaf_makes_no_duplication():
