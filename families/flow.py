@@ -72,7 +72,7 @@ class Work(NamedTuple):
     touched: NDArray[np.uint32]
     is_touched: NDArray[np.bool_]
     sizes: Integers
-    shares: Floats  # [row, column of the tile], flat
+    shares: Floats  # [head, column of the tile, row of the block], flat
 
     @classmethod
     def allocate(cls, height: int, columns: int = WIDTH) -> "Work":
@@ -121,18 +121,13 @@ def _column(work: Work, lane: int) -> Column:
 
 @helper
 def _gather(flow: Flow, tile: int, work: Work) -> int:
-    """Transpose the tile into `shares`. Return the number of its heads, which are listed."""
+    """Copy the tile into `shares`. Return the number of its heads, which are listed."""
     listed, size = _column(work, WIDTH), 0
     for lane in range(WIDTH):
         node = WIDTH * tile + lane
         for block in range(flow.starts[node], flow.stops[node]):
             size = _touch(listed, size, flow.heads[block])
-            rows = occupied(load(flow.values, block))
-            while rows:
-                row = first_lane(rows)
-                rows &= rows - 1
-                step = WIDTH * flow.heads[block] + row
-                work.shares[WIDTH * step + lane] = flow.values[WIDTH * block + row]
+            store(work.shares, WIDTH * flow.heads[block] + lane, load(flow.values, block))
     return size
 
 
@@ -140,26 +135,28 @@ def _gather(flow: Flow, tile: int, work: Work) -> int:
 def _expand(flow: Flow, tile: int, work: Work) -> None:
     """Compute the tile's columns of the matrix's square, and their `sizes`.
 
-    Neighbours flow through the same nodes, so a column that one of them needs is still in the
-    nearest cache for the others.
+    Neighbours flow through the same nodes, so the columns that one of them needs are still in the
+    cache for the others.
     """
     heads, values, listed = flow.heads, flow.values, _column(work, WIDTH)
     for index in range(_gather(flow, tile, work)):
         first = WIDTH * listed.touched[index]
         listed.is_touched[listed.touched[index]] = False
-        for step in range(first, first + WIDTH):
-            lanes = occupied(load(work.shares, step))
-            while lanes:
-                lane = first_lane(lanes)
-                lanes &= lanes - 1
-                column, size = _column(work, lane), work.sizes[lane]
-                share = splat(work.shares[WIDTH * step + lane])
-                work.shares[WIDTH * step + lane] = 0
-                for onward in range(flow.starts[step], flow.stops[step]):
+        for lane in range(WIDTH):
+            steps = occupied(load(work.shares, first + lane))
+            if not steps:
+                continue
+            column, size = _column(work, lane), work.sizes[lane]
+            while steps:
+                row = first_lane(steps)
+                steps &= steps - 1
+                share = splat(work.shares[WIDTH * (first + lane) + row])
+                for onward in range(flow.starts[first + row], flow.stops[first + row]):
                     head = heads[np.uint64(onward)]
                     size = _touch(column, size, head)
                     store(column.sums, head, load(column.sums, head) + share * load(values, onward))
-                work.sizes[lane] = size
+            work.sizes[lane] = size
+            store(work.shares, first + lane, splat(0.0))
 
 
 @helper

@@ -32,6 +32,7 @@ NAME = "variants"
 LEAST_SCORE_SHARE = 0.9
 LEAST_GROUP = 4  # sequences; in a smaller group each stands for itself
 MOST_SEGMENTS, MOST_SEGMENT_PAIRS = 16, 1 << 22
+_BYTES_PER_PAIR = 250  # while a segment is built
 
 Bytes = NDArray[np.uint8]
 
@@ -67,7 +68,8 @@ def derive(
     exemplars = _exemplars(release, groups)
     wanted = _are_live_exemplars(release, exemplars)
     few = 2 * np.count_nonzero(wanted) < np.count_nonzero(release.copy_counts)
-    segments = _segments_among(wanted, release, earlier) if few else []
+    room = min(MOST_SEGMENT_PAIRS, memory // _BYTES_PER_PAIR)
+    segments = _segments_among(wanted, release, earlier, room) if few else []
     named = {f"segment{number}": segment for number, segment in enumerate(segments)}
     return Derived({"groups": groups, "exemplars": exemplars, **named})
 
@@ -138,34 +140,34 @@ def _are_live_exemplars(release: Release, exemplars: NDArray[np.int32]) -> NDArr
 
 
 def _segments_among(
-    wanted: NDArray[np.bool_], release: Release, earlier: Release | None
+    wanted: NDArray[np.bool_], release: Release, earlier: Release | None, room: int
 ) -> list[Bytes]:
     """The earlier ones stay as they are, unless a genome has left. Then an old sequence can become
     an exemplar, and the pairs of the dead must go, which compaction would not erase here.
     """
     ids = np.flatnonzero(wanted)
     if not (earlier and (segments := _segments(stored := earlier.derived(NAME)))):
-        return _built(release.select_pairs(ids, ids), wanted)
+        return _built(release.select_pairs(ids, ids), wanted, room)
     new = release.scan_new_pairs(earlier)
     only_grew = set(earlier.manifest.genomes) <= set(release.manifest.genomes)
     if len(segments) < MOST_SEGMENTS and only_grew:
-        added = _built(new, wanted)
+        added = _built(new, wanted, room)
         return added and segments + added
     known = _are_live_exemplars(earlier, stored.read("exemplars"))
     promoted = np.flatnonzero(wanted[: len(known)] & ~known)
     old = (_among(pairs, known) for pairs in _as_pairs(segments).scan())
-    return _built(chain(old, earlier.select_pairs(promoted, ids), new), wanted)
+    return _built(chain(old, earlier.select_pairs(promoted, ids), new), wanted, room)
 
 
 def _among(pairs: Pairs, wanted: NDArray[np.bool_]) -> Pairs:
     return take(pairs, wanted.take(pairs["first"]) & wanted.take(pairs["second"]))
 
 
-def _built(chunks: Iterable[Pairs], wanted: NDArray[np.bool_]) -> list[Bytes]:
-    """One segment, or none if it would be too large."""
+def _built(chunks: Iterable[Pairs], wanted: NDArray[np.bool_], room: int) -> list[Bytes]:
+    """One segment, or none if it would have more than `room` pairs."""
     held, count = [], 0
     for pairs in chunks:
         held.append(_among(pairs, wanted))
-        if (count := count + len(held[-1])) > MOST_SEGMENT_PAIRS:
+        if (count := count + len(held[-1])) > room:
             return []
     return [np.frombuffer(build_segment(concatenate(held, PAIR)), np.uint8)]
