@@ -19,8 +19,8 @@ from allkin.store.pairs import StoredPairs
 from allkin.store.release import Release
 from allkin.store.segments import Pairs, dtype_of, read_segment
 
-SCORE_COLUMNS = ("first", "second", "score")
-RANGE_COLUMNS = (*SCORE_COLUMNS, "biased", "start1", "end1", "start2", "end2", "kept")
+SCORE_COLUMNS = ("first", "second", "score", "biased")
+RANGE_COLUMNS = (*SCORE_COLUMNS, "start1", "end1", "start2", "end2", "kept")
 _TASK_BYTES = 4 << 20
 
 
