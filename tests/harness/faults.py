@@ -42,6 +42,7 @@ def targets(clean: Trial) -> list[tuple[str, str]]:
         (fault, stage)
         for fault, (step, _) in FAULTS.items()
         for stage in _steps(clean, "Stage" if fault in MASTER_SIGNALS else step)
+        if (step, stage) != ("block", "start")  # remote workers join later than a local one
     ]
     of_tasks = [fault for fault, (step, _) in FAULTS.items() if step == "task drawn"]
     return in_stages + [(fault, kind) for kind in KINDS for fault in of_tasks]
