@@ -19,8 +19,8 @@ from allkin.master.tiles import Searches, SearchTask, Span, tile_side
 from allkin.protocol.alignment import HIT, Wanted
 from allkin.protocol.calls import Call, task_function
 from allkin.store.memberships import representatives, select_members
-from allkin.store.project import MEMBER
 from allkin.store.spool import Spool
+from allkin.store.tables import MEMBER, WHOLE
 
 # The uncovered residues that found a cluster, and the score below which a hit covers nothing.
 # Those of `paper` are from Wittwer et al. (2014).
@@ -94,7 +94,7 @@ class Assignment:
         stage.notes.update(batch_sizes=sizes, leniency=points)
 
         batches, shards = self._batches(), list[Span]()
-        searches = self._searches(Wanted(segment=not self._exact, hits=True, ranges=True))
+        searches = self._searches(Wanted(segment=not self._exact, hits=True))
         for number in range(stage.notes.get("batches", 0), len(batches)):
             self._foresee(batches, number)
             shards = self._place(searches, batches[number], shards)
@@ -165,7 +165,7 @@ class Assignment:
                     yield from searches.across([spans.pop()], shards)
 
         def join(hits: Hits) -> None:
-            self._store(founded[hits["entrant"]], hits["other"], False)
+            self._store(founded[hits["entrant"]], hits["other"], False, hits["start"], hits["end"])
 
         stage.run_resumably(plan, join)
 
@@ -174,11 +174,18 @@ class Assignment:
         clusters: NDArray[np.integer],
         entrants: NDArray[np.integer],
         representative: NDArray[np.integer] | bool,
+        start: NDArray[np.integer],
+        end: NDArray[np.integer],
     ) -> None:
         members = np.empty(len(clusters), MEMBER)
         members["cluster"], members["representative"] = clusters, representative
         members["sequence"] = self._sequence_of[entrants] if self._exact else entrants
         members["protein"] = entrants if self._exact else EVERY_COPY
+        # `paper` tests all pairs, and ranges on different representatives cannot be compared.
+        ranged = not self._exact and self._policy.representatives == 1
+        whole = (clusters < len(self._policy.curated)) | (not ranged)
+        members["start"] = np.where(whole, WHOLE[0], np.minimum(start, WHOLE[1]))
+        members["end"] = np.where(whole, WHOLE[1], np.minimum(end, WHOLE[1]))
         if len(self._curated):
             members = members[~np.isin(_keys(clusters, entrants), self._curated)]
         self._project.add_members(members)

@@ -72,12 +72,13 @@ class Clusters:
     def walk(self, entrants: NDArray[Any], hits: NDArray[np.void]) -> NDArray[np.int32]:
         """Place new entrants, given in order, by their hits on earlier ones.
 
-        Returns rows of (cluster, entrant, whether it is a representative).
+        Returns rows of (cluster, entrant, whether it is a representative, start, end). The range is
+        on the representative through which it joined.
         """
         keys = self._rank[hits["entrant"]].astype(np.int64) << 32 | self._rank[hits["other"]]
         entrants, order = entrants.astype(np.int64), keys.argsort()
         rows = _walk(self.seats, self._policy, self._lengths, entrants, hits, order)
-        return rows.reshape(-1, 3)
+        return rows.reshape(-1, 5)
 
 
 @kernel
@@ -97,7 +98,8 @@ def _seat(seats: Seats, cluster: int, entrant: int) -> None:
 
 @helper
 def _admits(thresholds: Any, hit: Any, lengths: Any) -> bool:
-    return hit.score >= thresholds[0] and hit.other_span >= thresholds[1] * lengths[hit.other]
+    span = hit.other_end - hit.other_start + 1
+    return hit.score >= thresholds[0] and span >= thresholds[1] * lengths[hit.other]
 
 
 @kernel
@@ -105,10 +107,12 @@ def _walk(seats: Seats, policy: Policy, lengths: Any, entrants: Any, hits: Any, 
     """`order` sorts the hits by entrant, then by the other's age."""
     rows = [np.int32(0) for _ in range(0)]
 
-    def add_row(cluster: int, entrant: int, representative: bool) -> None:
+    def add_row(cluster: int, entrant: int, representative: bool, start: int, end: int) -> None:
         rows.append(np.int32(cluster))
         rows.append(np.int32(entrant))
         rows.append(np.int32(representative))
+        rows.append(np.int32(start))
+        rows.append(np.int32(end))
 
     last_joiner = np.full(seats.sizes[1] + len(entrants), NONE)
     at = 0
@@ -132,13 +136,14 @@ def _walk(seats: Seats, policy: Policy, lengths: Any, entrants: Any, hits: Any, 
                 vacancy = not curated and seats.taken[cluster] < policy.representatives
                 if vacancy:
                     _seat(seats, cluster, entrant)
-                add_row(cluster, entrant, vacancy)
+                add_row(cluster, entrant, vacancy, hit.other_start, hit.other_end)
         uncovered = len(covered)
         for flag in covered:  # NumPy's reductions would make this kernel load SciPy
             uncovered -= flag
         if may_found and (not joined or (policy.coverage and uncovered >= policy.tolerance)):
-            add_row(seats.sizes[1], entrant, True)
+            add_row(seats.sizes[1], entrant, True, 1, len(covered))
             for k in range(first_hit, at if policy.recruiting else first_hit):
-                add_row(seats.sizes[1], hits[order[k]].other, False)
+                hit = hits[order[k]]
+                add_row(seats.sizes[1], hit.other, False, hit.start, hit.end)
             _seat(seats, seats.sizes[1], entrant)
     return np.array(rows)

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.master.stage import Stage
-from allkin.store.project import MEMBER, Project
+from allkin.store.project import Project
+from allkin.store.tables import MEMBER, WHOLE
 
 EVERY_COPY = -1  # the protein of a MEMBER row that stands for a sequence
 
@@ -30,5 +31,5 @@ def found_curated_clusters(stage: Stage) -> None:
                 entrant = protein if project.settings.method == "paper" else EVERY_COPY
                 rows.setdefault((number, sequence, entrant), represents)
     if rows:
-        project.add_members(np.array([(*row, flag) for row, flag in rows.items()], MEMBER))
+        project.add_members(np.array([(*row, flag, *WHOLE) for row, flag in rows.items()], MEMBER))
         stage.checkpoint()

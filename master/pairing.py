@@ -51,21 +51,23 @@ class Pairing:
             touched = np.unique(
                 np.concatenate([x["cluster"][self._joined[x["sequence"]]] for x in scan()])
             )
-        table = large_array(2 * draft.member_count, np.int32, self._project.scratch).reshape(2, -1)
+        table = large_array(3 * draft.member_count, np.int32, self._project.scratch).reshape(3, -1)
+        ranges = table[2].view(np.uint16).reshape(-1, 2)
         counts = [0]
         for span in ((0, first_new), (first_new, None)):
             count = counts[-1]
             for rows in scan(*span):
                 if touched is not None:
                     rows = take(rows, np.isin(rows["cluster"], touched, kind="table"))
-                table[0, count : count + len(rows)] = rows["cluster"]
-                table[1, count : count + len(rows)] = rows["sequence"]
+                part = slice(count, count + len(rows))
+                table[0, part], table[1, part] = rows["cluster"], rows["sequence"]
+                ranges[part, 0], ranges[part, 1] = rows["start"], rows["end"]
                 count += len(rows)
             counts.append(count)
-        return alignment.Memberships(table[0, :count], table[1, :count], counts[1])
+        return alignment.Memberships(table[0, :count], table[1, :count], ranges[:count], counts[1])
 
     def inside_clusters(self, stage: Stage) -> None:
-        """Test the pairs that have come to share a cluster, and each new sequence with itself."""
+        """Test the pairs that have come to meet in a cluster, and each new sequence with itself."""
         joined, first_new = self._joined, self._project.first_new_sequence
         self._test(stage, alignment.INSIDE_CLUSTERS, joined, np.flatnonzero(joined), first_new)
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from allkin.align.pairs import SeedOptions
 from allkin.core.arrays import runs_up_to
 from allkin.master.tasks import AlignmentTask, digest_of
-from allkin.protocol.alignment import HIT, INDEX_SEEDS, LINK, SEARCH, Wanted
+from allkin.protocol.alignment import HIT, INDEX_SEEDS, SEARCH, Wanted
 from allkin.protocol.calls import HOST, Call, Shared
 from allkin.protocol.errors import ProtocolError
 from allkin.protocol.runner import Runner
@@ -175,16 +175,15 @@ class SearchTask(AlignmentTask):
         """The master's kernels use the hits' ids and ranges as indexes."""
         super().check(result)
         hits, searches = result.hits, self._searches
-        if hits.ndim != 1 or hits.dtype != (HIT if searches.wanted.ranges else LINK):
+        if hits.ndim != 1 or hits.dtype != HIT:
             raise ProtocolError("A result's hits are not those that were asked for.")
         ours = np.zeros(len(searches.lengths) + 1, np.bool_)  # strays are clipped to the last
         for span in self._spans:
             ours[span.entrants] = True
-        valid = all(ours.take(hits[s].view(np.uint32), mode="clip").all() for s in LINK.names or ())
-        if valid and searches.wanted.ranges:
-            start, end = hits["start"], hits["end"]
-            valid = (
-                (start >= 1) & (start <= end) & (end <= searches.lengths[hits["entrant"]])
-            ).all()
-        if not valid:
-            raise ProtocolError("A result names a sequence or a range that is not in its task.")
+        for ids, side in ((hits["entrant"], ""), (hits["other"], "other_")):
+            start, end = hits[f"{side}start"], hits[f"{side}end"]
+            known = ours.take(ids.view(np.uint32), mode="clip").all()
+            if not (
+                known and ((start >= 1) & (start <= end) & (end <= searches.lengths[ids])).all()
+            ):
+                raise ProtocolError("A result names a sequence or a range that is not in its task.")

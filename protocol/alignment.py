@@ -15,11 +15,14 @@ THROUGH_HOMOLOGS = "allkin.worker.pairing:through_homologs"
 COUNT_CELLS = "allkin.worker.pairing:count_cells"
 PAIR_ROWS = "allkin.worker.pairing:pair"
 
-# A pair, as clusters need it: `entrant` comes later in the walk than `other`.
-LINK = np.dtype([("entrant", "<i4"), ("other", "<i4")])
-# The range is on `entrant`, from 1, inclusive.
+# A pair, as clusters need it: `entrant` comes later in the walk than `other`. Their ranges count
+# from 1, and are inclusive.
 HIT = np.dtype(
-    [*LINK.descr, ("start", "<i4"), ("end", "<i4"), ("other_span", "<i4"), ("score", "<f4")]
+    [
+        *[(name, "<i4") for name in ("entrant", "other")],
+        *[(name, "<i4") for name in ("start", "end", "other_start", "other_end")],
+        ("score", "<f4"),
+    ]
 )
 
 
@@ -35,7 +38,6 @@ class Wanted(NamedTuple):
 
     segment: bool = True
     hits: bool = False
-    ranges: bool = False  # HIT rows, and not just LINK rows
 
 
 class TaskOutcome(NamedTuple):
@@ -49,4 +51,5 @@ class Memberships(NamedTuple):
 
     clusters: NDArray[np.int32]
     sequences: NDArray[np.int32]
+    ranges: NDArray[np.uint16]  # [row, (start, end)] on the representative
     old: int

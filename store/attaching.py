@@ -15,7 +15,6 @@ from allkin.store.history import read_manifest
 from allkin.store.manifest import DerivedRecord, Manifest, now
 from allkin.store.project import Project
 from allkin.store.release import Release
-from allkin.store.tables import MEMBER as MEMBER
 
 
 def successor(project: Project, without: Sequence[str], **facts: Any) -> Release:

@@ -28,9 +28,10 @@ from allkin.store.manifest import Manifest
 from allkin.store.pairs import StoredPairs, filled, sets_of
 from allkin.store.segments import Columns, Pairs, build_segment, dtype_of, joins
 from allkin.store.snapshot import Snapshot
-from allkin.store.tables import FAMILY_CHANGE, TABLES, Tables
+from allkin.store.tables import FAMILY_CHANGE, MEMBER, TABLES, WHOLE, Tables
 
 FORMAT_1_TABLES = TABLES | {
+    "members": np.dtype(MEMBER.descr[:-2]),  # with no ranges
     "pairs": PAIR,
     "pair_index": np.dtype("<i8"),
     "families": np.dtype([("protein", "<i4"), ("family", "<i4")]),  # a protein's last row holds
@@ -48,6 +49,14 @@ class Format1Tables(Tables):
         self.rows = dict.fromkeys(FORMAT_1_TABLES, 0) | dict(rows)
 
     def read(self, name: str, start: int = 0, stop: int | None = None) -> NDArray:
+        rows = self._read(name, start, stop)
+        if name != "members":
+            return rows
+        members = np.empty(len(rows), MEMBER)
+        members[list(rows.dtype.names or ())], members[["start", "end"]] = rows, WHOLE
+        return members
+
+    def _read(self, name: str, start: int, stop: int | None) -> NDArray:
         path, dtype = table_path(self._layout, name), FORMAT_1_TABLES[name]
         count = (self.rows[name] if stop is None else stop) - start
         if not count:

@@ -36,7 +36,6 @@ from allkin.store.pairs import StoredPairs
 from allkin.store.release import Release
 from allkin.store.segments import Columns, Pairs
 from allkin.store.snapshot import Snapshot
-from allkin.store.tables import MEMBER as MEMBER
 from allkin.store.writer import TableWriter
 
 Mark = dict[str, int]  # how far the open change's pairs and members had come

@@ -20,10 +20,16 @@ SEQUENCE = np.dtype([("length", "<i4"), ("self_score", "<f8"), ("digest", "S16")
 PROTEIN = np.dtype(
     [("genome", "<i4"), ("sequence", "<i4"), ("name_end", "<i8"), ("name_rank", "<i4")]
 )
-# A `protein` of -1 stands for every copy of the sequence.
+# A `protein` of -1 stands for every copy of the sequence. The range is the part of the cluster's
+# representative that the member matches, cut off at the end of WHOLE.
 MEMBER = np.dtype(
-    [("cluster", "<i4"), ("sequence", "<i4"), ("protein", "<i4"), ("representative", "?")]
+    [
+        *[(name, "<i4") for name in ("cluster", "sequence", "protein")],
+        ("representative", "?"),
+        *[(name, "<u2") for name in ("start", "end")],
+    ]
 )
+WHOLE = 1, 2**16 - 1
 FAMILY_CHANGE = np.dtype(
     [("release", "<i4"), ("event", "S8"), ("before", "<i4"), ("after", "<i4"), ("proteins", "<i4")]
 )

@@ -14,15 +14,21 @@ from allkin.worker.bitmaps import Bitmap, Ids, Sets, add_bits
 
 PAIR_CELLS = 100_000  # the fixed cost of a pair, which also bounds their number in a list
 
-TwoHops = tuple[Adjacency, Sets]
+
+class Route(NamedTuple):
+    """From a sequence to its places, and on to the sequences in the places that meet them."""
+
+    near: Adjacency
+    places: NDArray[np.void]  # PLACE
+    far: Sets
 
 
 class Candidates(NamedTuple):
     """Which partners each row is still to be tested with."""
 
     rows: Ids  # sequences, in order of turn
-    routes: tuple[TwoHops, TwoHops]  # those that either route reaches,
-    tested: TwoHops  # less those that this one reaches
+    routes: tuple[Route, Route]  # those that either route reaches,
+    tested: Route  # less those that this one reaches
     known: Sets  # and those it is known to pair with
     with_itself: NDArray[np.bool_]  # [sequence]
     labelled: Ids  # [label]: the sequence
@@ -57,16 +63,30 @@ def _remove(bitmap: Bitmap, sets: Sets, node: int) -> None:
 
 
 @helper
+def _follow(route: Route, row: int, bitmap: Bitmap, touched: int, adding: bool) -> int:
+    """Add or remove what the route reaches. Returns how many words are touched now."""
+    near, places, far = route
+    for own in near.targets[near.starts[row] : near.starts[row + 1]]:
+        for other in range(places[own].first, places[own].stop):
+            if places[other].low > places[own].high:
+                break
+            if places[other].high < places[own].low:
+                continue
+            if adding:
+                for at in range(far.starts[other], far.starts[other + 1]):
+                    touched = add_bits(bitmap, touched, far.words[at], far.masks[at])
+            else:
+                _remove(bitmap, far, other)
+    return touched
+
+
+@helper
 def _partners(candidates: Candidates, row: int, bitmap: Bitmap, found: Any) -> int:
     """Put them in `found`, and return their number. The bitmap is empty before and after."""
     touched = 0
-    for near, far in candidates.routes:
-        for middle in near.targets[near.starts[row] : near.starts[row + 1]]:
-            for at in range(far.starts[middle], far.starts[middle + 1]):
-                touched = add_bits(bitmap, touched, far.words[at], far.masks[at])
-    near, far = candidates.tested
-    for middle in near.targets[near.starts[row] : near.starts[row + 1]]:
-        _remove(bitmap, far, middle)
+    for route in candidates.routes:
+        touched = _follow(route, row, bitmap, touched, True)
+    _follow(candidates.tested, row, bitmap, touched, False)
     _remove(bitmap, candidates.known, row)
     found[0], count = row, int(candidates.with_itself[row])
     for word in bitmap.touched[:touched]:

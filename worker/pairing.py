@@ -17,12 +17,13 @@ from numpy.typing import NDArray
 from allkin.align.sequences import Sequences
 from allkin.core.adjacency import Adjacency
 from allkin.core.scatter import scatter
-from allkin.protocol.alignment import LINK, Memberships, TaskOutcome
+from allkin.protocol.alignment import HIT, Memberships, TaskOutcome
 from allkin.protocol.calls import task_function
 from allkin.protocol.host import Host
 from allkin.store.segments import build_segment, read_segment
 from allkin.worker.bitmaps import Ids, Sets
-from allkin.worker.candidates import Candidates, TwoHops, cells_of_rows, pairs_of_rows
+from allkin.worker.candidates import Candidates, Route, cells_of_rows, pairs_of_rows
+from allkin.worker.places import lone_places, places_of
 
 # The columns `first` and `second`, as records or as the bytes of a packed piece.
 KnownPairs = Sequence[NDArray[Any]]
@@ -38,7 +39,7 @@ def inside_clusters(
     known: KnownPairs,
     first_new: int,
 ) -> Candidates:
-    """The pairs that have come to share a cluster, and each new sequence with itself."""
+    """The pairs that have come to meet in a cluster, and each new sequence with itself."""
     links = _Links(host, sequences, alive, members)
     routes = links.through_clusters(), links.through_clusters(0)
     tested, homologs = links.through_clusters(members.old), links.sets(links.homologs(known))
@@ -60,7 +61,8 @@ def through_homologs(
     sources, bridges = np.nonzero(best >= 0)[0], best[best >= 0]
     homologs = links.homologs(known)
     homolog_sets, bridged = links.sets(homologs), links.sets(links.of(bridges, sources))
-    routes = (links.of(sources, bridges), homolog_sets), (homologs, bridged)
+    alone = lone_places(len(alive))
+    routes = Route(links.of(sources, bridges), alone, homolog_sets), Route(homologs, alone, bridged)
     return links.candidates(
         rows, routes, links.through_clusters(), homolog_sets, np.zeros_like(alive)
     )
@@ -79,7 +81,7 @@ def pair(
     found = host.aligner.align(sequences, first, second)
     segment = build_segment(found.pairs) if len(found.pairs) else b""
     count = np.count_nonzero(found.pairs["first"] != found.pairs["second"])
-    return TaskOutcome(segment, np.empty(0, LINK), found.work | {"pairs": count})
+    return TaskOutcome(segment, np.empty(0, HIT), found.work | {"pairs": count})
 
 
 class _Links:
@@ -95,6 +97,7 @@ class _Links:
         self._labelled = homes.argsort(kind="stable").astype(np.int32)
         self._labels = np.empty_like(self._labelled)
         self._labels[self._labelled] = sequences.ids
+        self._place_of, self._places = places_of(members)
 
     def of(self, sources: NDArray[np.integer], targets: NDArray[np.integer]) -> Adjacency:
         links = sources.astype(np.int32, copy=False), targets.astype(np.int32, copy=False)
@@ -103,11 +106,11 @@ class _Links:
     def sets(self, links: Adjacency) -> Sets:
         return Sets.pack(links, self._labels, self._scratch)
 
-    def through_clusters(self, stop: int | None = None) -> TwoHops:
+    def through_clusters(self, stop: int | None = None) -> Route:
         """By the memberships up to `stop`."""
-        clusters, sequences = self._members.clusters[:stop], self._members.sequences[:stop]
-        members = self._gather(lambda: [(clusters, sequences)], clusters.max(initial=-1) + 1)
-        return self.of(sequences, clusters), self.sets(members)
+        places, sequences = self._place_of[:stop], self._members.sequences[:stop]
+        members = self._gather(lambda: [(places, sequences)], len(self._places))
+        return Route(self.of(sequences, places), self._places, self.sets(members))
 
     def homologs(self, known: KnownPairs) -> Adjacency:
         def both_ways() -> Iterator[tuple[Ids, Ids]]:
@@ -124,8 +127,8 @@ class _Links:
     def candidates(
         self,
         rows: Ids,
-        routes: tuple[TwoHops, TwoHops],
-        tested: TwoHops,
+        routes: tuple[Route, Route],
+        tested: Route,
         known: Sets,
         with_itself: NDArray[np.bool_],
     ) -> Candidates:

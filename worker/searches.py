@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from allkin.align.pairs import SeedOptions
 from allkin.align.sequences import Sequences
 from allkin.core.arrays import take
-from allkin.protocol.alignment import HIT, LINK, TaskOutcome, Wanted
+from allkin.protocol.alignment import HIT, TaskOutcome, Wanted
 from allkin.protocol.calls import task_function
 from allkin.protocol.host import Host
 from allkin.store.segments import build_segment
@@ -42,20 +42,19 @@ def search(
     elif wanted.segment:
         # Weak matches of composition alone would fill clusters with unrelated proteins.
         pairs = take(pairs, pairs["kept"] | ~pairs["biased"])
-    hits = _hits_of(pairs, rank, wanted.ranges)
+    hits = _hits_of(pairs, rank)
     return TaskOutcome(segment, hits, found.work | {"pairs": len(found.pairs)})
 
 
-def _hits_of(pairs: NDArray[np.void], rank: NDArray[np.int32], ranges: bool) -> NDArray[np.void]:
+def _hits_of(pairs: NDArray[np.void], rank: NDArray[np.int32]) -> NDArray[np.void]:
     swap = rank[pairs["first"]] < rank[pairs["second"]]
 
     def sides(one: str, other: str) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         return np.where(swap, pairs[other], pairs[one]), np.where(swap, pairs[one], pairs[other])
 
-    hits = np.empty(len(pairs), HIT if ranges else LINK)
+    hits = np.empty(len(pairs), HIT)
     hits["entrant"], hits["other"] = sides("first", "second")
-    if ranges:
-        hits["start"], other_start = sides("start1", "start2")
-        hits["end"], other_end = sides("end1", "end2")
-        hits["other_span"], hits["score"] = other_end - other_start + 1, pairs["score"]
+    hits["start"], hits["other_start"] = sides("start1", "start2")
+    hits["end"], hits["other_end"] = sides("end1", "end2")
+    hits["score"] = pairs["score"]
     return hits

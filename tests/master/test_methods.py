@@ -218,14 +218,17 @@ def test_a_task_that_always_fails_names_its_proteins(paths, tmp_path, monkeypatc
 
 @pytest.mark.parametrize(
     ("field", "value"),
-    [("entrant", 2), ("other", 9), ("other", -(2**31)), ("start", 0), ("end", 4), ("end", 0)],
+    [
+        *[("entrant", 2), ("other", 9), ("other", -(2**31))],
+        *[("start", 0), ("end", 4), ("end", 0), ("other_start", 0), ("other_end", 4)],
+    ],
 )
 def test_a_hit_must_lie_within_its_task(field, value):
-    ids, wanted = np.arange(3, dtype=np.int32), Wanted(hits=True, ranges=True)
+    ids, wanted = np.arange(3, dtype=np.int32), Wanted(hits=True)
     with ThreadRunner(1) as runner:
         searches = Searches(runner, Shared(pack(["MKV"] * 3)), ids, ids, 0, wanted)
         [task] = searches.within(searches.spans(ids[:2], 1000))
-    hits = np.array([(1, 0, 1, 3, 3, 200.0)], HIT)
+    hits = np.array([(1, 0, 1, 3, 1, 3, 200.0)], HIT)
     task.check(TaskOutcome(b"", hits, {}))
     hits[field] = value
     with pytest.raises(ProtocolError, match="not in its task"):

@@ -34,8 +34,9 @@ from allkin.store import (
 from allkin.store.damage import Damaged
 from allkin.store.genome import Genome
 from allkin.store.memberships import all_cluster_rows
-from allkin.store.project import MEMBER, Project
+from allkin.store.project import Project
 from allkin.store.release import Release
+from allkin.store.tables import MEMBER, WHOLE
 from allkin.store.text_rows import SIGNIFICANT, format_rows
 
 
@@ -146,7 +147,7 @@ def test_the_oldest_member_is_shown_for_a_removed_representative(tmp_path):
     with Project.open(tmp_path) as project:
         project.begin([genome("a", [x]), genome("b", [y]), genome("c", [y])])
         members = [(0, 0, -1, True), (0, 1, -1, False), (1, 1, -1, True), (2, 0, 0, True)]
-        project.add_members(np.array(members, MEMBER))
+        project.add_members(np.array([(*row, *WHOLE) for row in members], MEMBER))
         project.commit()
         rows = np.concatenate(list(all_cluster_rows(change(project, remove=["a"]), memory=1)))
     assert rows.tolist() == [(0, 1, True), (0, 2, False), (1, 1, True), (1, 2, False)]
@@ -282,7 +283,7 @@ def test_workers_build_and_merge_segments_on_one_side_of_a_mark(tmp_path, monkey
         project.roll_back(mark)
         release = project.commit()
     assert as_set(release.scan_pairs()) == as_set([pairs[:130]])
-    assert np.concatenate([*release.scan_members()]).tolist() == [(0, 0, 0, False)] * 3
+    assert np.concatenate([*release.scan_members()]).tolist() == [(0, 0, 0, False, 0, 0)] * 3
     assert release.read_genome("a").letters == LETTERS
 
 

@@ -107,7 +107,7 @@ def explain_pair(catalog: Catalog, first: int, second: int) -> PairExplanation:
         verdict = MISSED
         reason = (
             f"It passes every threshold and both are in cluster {shared[0]}, "
-            "but a filter before the alignment dropped it."
+            "but they match different parts of its representative, or a filter dropped the pair."
         )
     else:
         verdict = NEVER_COMPARED
