@@ -34,28 +34,26 @@ Chosen = NDArray[np.int64]
 # Integer scores per point, and their type. A pair takes the first that holds its score. Those of
 # 16 bits make the extension of a gap a whole number.
 SCALES: list[tuple[float, DTypeLike]] = [
-    *((extension / -GAP_EXTENSION, np.int16) for extension in (54, 18, 6)),
+    *((extension / -GAP_EXTENSION, np.int16) for extension in (54, 18, 10, 6)),
     *((2**14 / 5**step, np.int32) for step in range(4)),
 ]
-_FIRST_WIDE = 3
+_FIRST_WIDE = 4
 _NARROW_ROWS = BAND * (2**15 - 1)  # a matrix keeps the numbers of its bands in its own type
 _NARROW_LIMITS = [2**16 / scale for scale, _ in SCALES[:_FIRST_WIDE]]
 
 # In points: a pair this far short of the first pass in the prefilter or coarse pass is dropped,
 PREFILTER_MARGIN, CORRECTED_PREFILTER_MARGIN = 22.0, 38.0
-COARSE_MARGIN = 28.0
-FLOOR_MARGIN = 24.0  # and paths this far short are left out of an outline.
-MARGIN, GROWTH, MOST_GROWTH, IDENTICAL = 20.0, 1 / 45, 60.0, 45.0  # see Margins
+COARSE_MARGIN = 24.0
+FLOOR_MARGIN = 20.0  # and paths this far short are left out of an outline.
+MARGIN, GROWTH, MOST_GROWTH, IDENTICAL = 16.5, 1 / 45, 60.0, 45.0  # see Margins
 
 # A second try has a wider outline, from a coarse pass halfway between the pair's distance and this.
 MIDDLE_DISTANCE = 110.0
 NEAR_MISS = 26.0  # it is for a pair that is not kept, but is at most so many points short
 OVERRATED = 10.0  # what the coarse pass scored above the first pass, past this, counts towards it
 CLOSE = 100.0  # it is also for biased pairs under this many PAM, as long gaps may chain their runs
-WIDENING, BIASED_WIDENING = 30.0, 60.0
+WIDENING, BIASED_WIDENING = 30.0, 64.0
 ROUNDING = 0.5  # a pair that is this near to the threshold has its second try in 32 bits
-# The coarsest 16-bit scale cannot tell rival paths apart, so it takes only near-identical pairs.
-ONE_PATH = 0.9
 
 BATCH_ROWS = 600_000  # bounds the outlines that wait for refinement
 STORED_VECTORS = 1 << 19  # the scores that a thread keeps for traceback: up to 64 bytes each
@@ -177,7 +175,7 @@ class Cascade(threading.local):
         likely = scores * (1.25 + 1.6 * likeness)
         scales = np.searchsorted(_NARROW_LIMITS, 1.25 * before if widening else likely)
         wide = (abs(before - self._rule.min_score) < ROUNDING) | (rows > _NARROW_ROWS)
-        scales[wide | (scales == _FIRST_WIDE - 1) & (likeness < ONE_PATH)] = _FIRST_WIDE
+        scales[wide] = _FIRST_WIDE
         outlines = np.column_stack((starts[outlined], starts[outlined + 1]))
         self._refine(found, chosen[outlined], scales[outlined], outlines, runs, floor)
         self._test_bias(found, chosen[found.pairs["score"][chosen] > before])

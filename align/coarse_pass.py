@@ -7,6 +7,9 @@ any later border.
 
 A column is therefore never far above its tile's level, and is kept relative to it in 8 bits. Only
 the tiles need 16. A matrix with too many borders keeps the first of each block of them.
+
+A batch of strips is swept one panel of tiles at a time, so that its profile stays in the CPU's first
+cache. No gap leads left from one panel into another.
 """
 
 from __future__ import annotations
@@ -16,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.scoring import FIRST_PASS_POINT, GAP_EXTENSION, GRID, LETTERS, Scoring
+from allkin.align.scoring import GAP_EXTENSION, GRID, LETTERS, Scoring, nearest_grid_point
 from allkin.align.strips import (
     CHUNK,
     LANES,
@@ -32,12 +35,13 @@ from allkin.align.strips import (
     tiles_of,
 )
 from allkin.align.tables import STARTS
-from allkin.core.jit import helper
+from allkin.core.jit import helper, inlined
 from allkin.core.simd import (
     aligned_copy,
     aligned_empty,
     convert,
     greatest,
+    join,
     load,
     maximum,
     minimum,
@@ -51,11 +55,13 @@ from allkin.core.simd import (
 )
 
 SCALE = 2
+USUAL_DISTANCE = 190.0  # in PAM, between that of the first pass and that of most pairs
 WORDS = LANES // 2  # the tiles in a register of 16 bits
 LEVEL = -72  # a column's value where it scores as much as its tile's level
 NONE = -32768
 # Scores are lowered by DROP whenever one passes CEILING. What that cuts off is far behind the best.
 CEILING, DROP = 24_000, 8_000
+PANEL, BATCH = 128, 32  # tiles, and strips, over which no score rises by DROP
 STORED_TILES = 1 << 19  # 15 bytes each
 
 # The costs of gaps, times SCALE. They are below the true ones, since a gap that is moved to a
@@ -65,10 +71,12 @@ FURTHER = round(-GAP_EXTENSION * TILE * SCALE)  # for each tile or strip after t
 
 
 class CoarseMatrices:
-    """Matrix 0 is the first pass's, and the others are at OMA's starting distances."""
+    """Matrix 0 is for a pair of unknown distance, and the others are at OMA's starting distances."""
 
     def __init__(self, scoring: Scoring) -> None:
-        self.table = byte_matrices(scoring.matrices[[FIRST_PASS_POINT, *STARTS]] * SCALE)
+        self.table = byte_matrices(
+            scoring.matrices[[nearest_grid_point(USUAL_DISTANCE), *STARTS]] * SCALE
+        )
 
     @staticmethod
     def at(distances: NDArray[np.float32]) -> NDArray[np.int64]:
@@ -81,7 +89,8 @@ class CoarsePass(NamedTuple):
 
     profile: NDArray[np.int8]
     last_strip: NDArray[np.uint8]
-    carries: NDArray[np.int8]  # [row of the strip, lane]: phase 7 of the chunk before
+    carries: NDArray[np.int8]  # [strip of the batch, row, lane]: phase 7 of the chunk before
+    across: NDArray[np.int16]  # [strip of the batch, lane]: a gap from the panels before
     first_carries: NDArray[np.int8]
     ramp: NDArray[np.int16]  # [lane]: FURTHER for each tile before it
     caps: NDArray[np.int16]  # [tile]: NONE past the last one, as their number depends on the CPU
@@ -100,13 +109,14 @@ class CoarsePass(NamedTuple):
         return cls(
             aligned_empty(width * TILE * LETTERS, np.int8),
             np.empty(TILE, np.uint8),
-            aligned_empty(CHUNK, np.int8),
+            aligned_empty(BATCH * CHUNK, np.int8),
+            aligned_empty(BATCH * WORDS, np.int16),
             aligned_copy(np.full(CHUNK, LEVEL), np.int8),
             aligned_copy(np.arange(WORDS) * FURTHER, np.int16),
             aligned_empty(width + WORDS, np.int16),
             aligned_empty(width, np.int16),
             aligned_empty(slots * (TILE + 1), np.int8),
-            aligned_empty(slots * 4, np.int16),
+            aligned_empty(slots * 3, np.int16),
             np.empty(borders, np.int64),
             np.empty(borders + 1, np.int64),
         )
@@ -134,9 +144,8 @@ def stored(coarse: CoarsePass, layout: Borders, border: int) -> Any:
     """Pointers to a border's columns, and to its rows of best scores, levels and falling scores."""
     block = 1 << layout.block_bits
     slot = border & block - 1 or block + (border >> layout.block_bits)
-    # The best scores have one more vector, of NONE.
-    best = pointer(coarse.words, slot * (3 * layout.width + WORDS))
-    levels = pointer(best, layout.width + WORDS)
+    best = pointer(coarse.words, slot * 3 * layout.width)
+    levels = pointer(best, layout.width)
     columns = pointer(coarse.columns, slot * layout.width * (TILE + 1))
     return columns, best, levels, pointer(levels, layout.width)
 
@@ -146,51 +155,64 @@ def less(scores: Any, cost: int) -> Any:
     return subtract_saturating(scores, splat(np.int16(cost), WORDS))
 
 
+@inlined
+def _cross_panel(coarse: CoarsePass, layout: Borders, a: Any, strip: int, first: int) -> int:
+    """Cross a strip in the panel that starts at tile `first`. Returns the best score there."""
+    zero, none = splat(np.int16(0), WORDS), splat(np.int16(NONE), WORDS)
+    old_columns, old_best, old_levels, old_falling = stored(coarse, layout, strip)
+    columns, best, levels, falling = stored(coarse, layout, strip + 1)
+    drop = coarse.lowered[strip + 1] - coarse.lowered[strip]
+    letters, place = letters_of(strip, a, coarse.last_strip), strip & BATCH - 1
+    ramp, carries = load(coarse.ramp, 0, WORDS), pointer(coarse.carries, place * CHUNK)
+    incoming, behind = pointer(coarse.first_carries, 0), splat(np.int16(0), LANES)
+    top = before = across = none
+    if first:
+        incoming, behind = carries, load(old_levels, first - LANES, LANES)
+        before, across = load(best, first - WORDS, WORDS), load(coarse.across, place * WORDS, WORDS)
+    for tile in range(first, min(first + PANEL, layout.width), LANES):
+        at = tile * (TILE + 1)
+        level = join(
+            (load(old_columns, at + CHUNK, WORDS), load(old_columns, at + CHUNK + WORDS, WORDS))
+        )
+        scores = maximum(load(old_columns, at, CHUNK), in_every_phase(level))
+        scores -= in_every_phase(level - splat(np.int8(LEVEL), LANES))
+        profile = pointer(coarse.profile, tile * TILE * LETTERS)
+        scores, incoming = cross_strip(scores, profile, letters, incoming, carries), carries
+        store(columns, at, scores)
+        above = load(old_levels, tile, LANES)
+        base, behind = window(behind, above, -1) - splat(np.int16(drop + LEVEL), LANES), above
+        store(coarse.bases, tile, base)
+        arriving = base + convert(best_of_tiles(scores), np.int16)
+        store(best, tile, minimum(arriving, load(coarse.caps, tile, LANES)))
+    stop = min(first + PANEL, layout.tiles)
+    for tile in range(first, stop, WORDS):
+        own = load(best, tile, WORDS)
+        gaps = maximum(running_maximum(window(before, own, -1) + ramp), across)
+        across, before = less(spread_last(gaps), WORDS * FURTHER), own
+        fall = maximum(
+            less(load(old_falling, tile, WORDS), FURTHER + drop),
+            less(load(old_best, tile, WORDS), DOWN + drop),
+        )
+        next_best = window(own, load(best, tile + WORDS, WORDS) if tile + WORDS < stop else none, 1)
+        near = maximum(maximum(less(own, INSIDE), less(next_best, LEFT)), maximum(fall, zero))
+        new = maximum(near, subtract_saturating(less(gaps, RIGHT), ramp))
+        store(falling, tile, fall)
+        store(levels, tile, new)
+        relative = convert(subtract_saturating(new, load(coarse.bases, tile, WORDS)), np.int8)
+        store(columns, level_place(tile), relative)
+        top = maximum(top, own)
+    store(coarse.across, place * WORDS, across)
+    return greatest(top)
+
+
 @helper
 def cross_strips(coarse: CoarsePass, layout: Borders, a: Any, start: int, stop: int) -> None:
-    """Go from one stored border to a later one."""
-    zero, none = splat(np.int16(0), WORDS), splat(np.int16(NONE), WORDS)
-    ramp, carries = load(coarse.ramp, 0, WORDS), pointer(coarse.carries, 0)
-    for strip in range(start, stop):
-        old_columns, old_best, old_levels, old_falling = stored(coarse, layout, strip)
-        columns, best, levels, falling = stored(coarse, layout, strip + 1)
-        drop = coarse.lowered[strip + 1] - coarse.lowered[strip]
-        letters = letters_of(strip, a, coarse.last_strip)
-        incoming, behind = pointer(coarse.first_carries, 0), splat(np.int16(0), LANES)
-        for tile in range(0, layout.width, LANES):
-            at = tile * (TILE + 1)
-            level = load(old_columns, at + CHUNK, LANES)
-            scores = maximum(load(old_columns, at, CHUNK), in_every_phase(level))
-            scores -= in_every_phase(level - splat(np.int8(LEVEL), LANES))
-            profile = pointer(coarse.profile, tile * TILE * LETTERS)
-            scores, incoming = cross_strip(scores, profile, letters, incoming, carries), carries
-            store(columns, at, scores)
-            above = load(old_levels, tile, LANES)
-            base, behind = window(behind, above, -1) - splat(np.int16(drop + LEVEL), LANES), above
-            store(coarse.bases, tile, base)
-            arriving = base + convert(best_of_tiles(scores), np.int16)
-            store(best, tile, minimum(arriving, load(coarse.caps, tile, LANES)))
-        store(best, layout.width, none)
-        top = before = across = none
-        for tile in range(0, layout.tiles, WORDS):
-            own = load(best, tile, WORDS)
-            gaps = maximum(running_maximum(window(before, own, -1) + ramp), across)
-            across, before = less(spread_last(gaps), WORDS * FURTHER), own
-            fall = maximum(
-                less(load(old_falling, tile, WORDS), FURTHER + drop),
-                less(load(old_best, tile, WORDS), DOWN + drop),
-            )
-            next_best = window(own, load(best, tile + WORDS, WORDS), 1)
-            near = maximum(maximum(less(own, INSIDE), less(next_best, LEFT)), maximum(fall, zero))
-            new = maximum(near, subtract_saturating(less(gaps, RIGHT), ramp))
-            store(falling, tile, fall)
-            store(levels, tile, new)
-            relative = convert(subtract_saturating(new, load(coarse.bases, tile, WORDS)), np.int8)
-            store(columns, level_place(tile), relative)
-            top = maximum(top, own)
-        highest = greatest(top)
-        coarse.tops[strip + 1] = highest + coarse.lowered[strip + 1]
-        coarse.lowered[strip + 2] = coarse.lowered[strip + 1] + DROP * (highest > CEILING)
+    """Go from one stored border to a later one in its block, or to the next block's first."""
+    for batch in range(start, stop, BATCH):
+        for first in range(0, layout.tiles, PANEL):
+            for strip in range(batch, min(batch + BATCH, stop)):
+                top = _cross_panel(coarse, layout, a, strip, first) + coarse.lowered[strip + 1]
+                coarse.tops[strip + 1] = max(top, coarse.tops[strip + 1]) if first else top
 
 
 @helper
@@ -209,8 +231,14 @@ def sweep(coarse: CoarsePass, layout: Borders, a: Any) -> int:
         best[tile] = levels[tile] = falling[tile] = 0
     for at in range(layout.width * (TILE + 1)):
         columns[at] = LEVEL
-    coarse.tops[0] = coarse.lowered[0] = coarse.lowered[1] = top = 0
-    cross_strips(coarse, layout, a, 0, layout.strips)
-    for border in range(layout.strips + 1):
-        top = max(top, pointer(coarse.tops, 0)[border])
+    coarse.tops[0] = coarse.lowered[0] = lowered = top = 0
+    step = min(BATCH, 1 << layout.block_bits)
+    for start in range(0, layout.strips, step):
+        stop, latest = min(start + step, layout.strips), 0
+        for border in range(start + 1, stop + 2):
+            pointer(coarse.lowered, 0)[border] = lowered
+        cross_strips(coarse, layout, a, start, stop)
+        for border in range(start + 1, stop + 1):
+            latest = max(latest, pointer(coarse.tops, 0)[border])
+        top, lowered = max(top, latest), lowered + DROP * (latest - lowered > CEILING)
     return top

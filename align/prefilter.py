@@ -32,6 +32,7 @@ from allkin.align.strips import (
 )
 from allkin.core.jit import helper, kernel
 from allkin.core.simd import (
+    CACHE_LINE,
     aligned_copy,
     aligned_empty,
     convert,
@@ -40,6 +41,7 @@ from allkin.core.simd import (
     maximum,
     part,
     pointer,
+    prefetch,
     splat,
     store,
     subtract_saturating,
@@ -155,6 +157,9 @@ def prefilter_pairs(prefilter: Prefilter, sequences: Any, listed: Any, points: f
     passed, profiled = np.empty(len(listed), np.bool_), -1
     for k in range(len(listed)):
         a, b = part(*sequences, listed[k, 0]), part(*sequences, listed[k, 1])
+        following = part(*sequences, listed[min(k + 1, len(listed) - 1), 0])
+        for at in range(0, min(len(following), 512), CACHE_LINE):
+            prefetch(following, at)
         if listed[k, 0] == listed[k, 1]:
             passed[k] = True
             continue

@@ -19,13 +19,13 @@ from allkin.protocol.calls import HOST, Call, Shared
 from allkin.protocol.errors import ProtocolError
 from allkin.protocol.runner import Runner
 
-SHARD_RESIDUES = 4_000_000
+SHARD_RESIDUES = 8_000_000
 # A seed search keeps a bit for each pair, so a short sequence counts as at least this long.
 LEAST_WEIGHT = 200
 
 # The least and greatest side of a tile, in residues. The seed join needs large tiles to fill its
 # lanes; the exact search has no such need, and is hundreds of times slower.
-SEED_SIDES = 250_000, 4_000_000
+SEED_SIDES = 250_000, 8_000_000
 EXACT_SIDES = 20_000, 250_000
 _LEAST_SPREAD_SIDE = 1_000_000  # to keep more slots busy, which would cost more than it saves
 _BYTES_PER_SIDE = 60  # for each residue along a side: both sides' seeds, and the pairs' bits
@@ -182,8 +182,7 @@ class SearchTask(AlignmentTask):
             ours[span.entrants] = True
         for ids, side in ((hits["entrant"], ""), (hits["other"], "other_")):
             start, end = hits[f"{side}start"], hits[f"{side}end"]
-            known = ours.take(ids.view(np.uint32), mode="clip").all()
-            if not (
-                known and ((start >= 1) & (start <= end) & (end <= searches.lengths[ids])).all()
-            ):
+            lengths = searches.lengths.take(ids, mode="clip")
+            inside = (start >= 1) & (start <= end) & (end <= lengths)
+            if not (inside & ours.take(ids.view(np.uint32), mode="clip")).all():
                 raise ProtocolError("A result names a sequence or a range that is not in its task.")
