@@ -19,6 +19,7 @@ from allkin.align.pairs import (
     PairRule,
     SeedOptions,
 )
+from allkin.align.rejections import Rejections
 from allkin.align.rule import refine_pairs
 from allkin.align.scoring import Scoring
 from allkin.align.screens import SCREENS, Positions
@@ -67,7 +68,7 @@ class Aligner:
         self._seeds = SeedFilter(
             scoring, WINDOW_SCORE * strictness, not rule.keep_biased, self._pool
         )
-        self._tables = KernelTables(scoring)
+        self._tables, self._rejections = KernelTables(scoring), Rejections()
 
     def warm_up(self) -> None:
         """Load the kernels, or compile them."""
@@ -146,8 +147,8 @@ class Aligner:
 
     def _cascade(self, sequences: Sequences, listed: Listed, everything: bool = False) -> Cascade:
         rows, columns = (int(sequences.lengths[side].max(initial=0)) for side in listed.T)
-        size = rows, columns
-        return Cascade(self._tables, self._rule, self._exact, sequences, size, everything)
+        shared, size = (self._tables, self._rejections), (rows, columns)
+        return Cascade(*shared, self._rule, self._exact, sequences, size, everything)
 
 
 def _shrinking_runs(count: int, threads: int) -> list[slice]:

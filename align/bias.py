@@ -61,12 +61,16 @@ class BiasTest:
         self._coarse = CoarsePass.allocate(longest, longest)
         self._coarse = self._coarse._replace(profile=self._corrected.profile)
 
-    def biased(self, pairs: NDArray[np.void]) -> NDArray[np.bool_]:
-        """For PAIR records, by position. They are best sorted by `second`."""
+    def biased(self, pairs: NDArray[np.void]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which are, and which of those are so weak that a slight correction makes them so.
+
+        They are PAIR records, by position, and best sorted by `second`.
+        """
         (_, offsets), scores, least = self._packed, pairs["score"], self._rule.first_pass_score
         longer = offsets[pairs["second"] + 1] - offsets[pairs["second"]]
         copies = (pairs["identities"] >= COPY_SHARE * longer) | (pairs["first"] == pairs["second"])
-        corrected = self._corrected_scores(pairs)
+        points = GRID.astype(np.float32).searchsorted(pairs["distance"])
+        corrected = _corrected_scores(self._packed, pairs, self._odds, points)
         suspect = ~copies & (corrected < least)
 
         doubtful = (corrected < DOUBTFUL_SHARE * scores) | (pairs["distance"] > DISTANT)
@@ -83,17 +87,7 @@ class BiasTest:
         units = shares * least * prefilter.SCALE
         domains = _share_domain(self._coarse, self._corrected, self._packed, listed, units)
         suspect[strong[domains]] = False
-        return suspect
-
-    def borderline(self, pairs: NDArray[np.void]) -> NDArray[np.bool_]:
-        """Which are too weak to be kept, and so weak that a slight correction makes them biased."""
-        corrected, scores = self._corrected_scores(pairs), pairs["score"]
-        slight = (corrected < self._rule.first_pass_score) & (corrected >= DOUBTFUL_SHARE * scores)
-        return slight & (scores < self._rule.min_score)
-
-    def _corrected_scores(self, pairs: NDArray[np.void]) -> NDArray[np.float64]:
-        points = GRID.astype(np.float32).searchsorted(pairs["distance"])
-        return _corrected_scores(self._packed, pairs, self._odds, points)
+        return suspect, suspect & (corrected < least) & (corrected >= DOUBTFUL_SHARE * scores)
 
 
 @kernel

@@ -21,6 +21,7 @@ from allkin.align.pairs import PAIR, AlignedPairs, PairRule
 from allkin.align.prefilter import Prefilter, prefilter_pairs
 from allkin.align.refine import Refiner
 from allkin.align.region import BAND, MAX_PIECES_PER_BAND, RUN
+from allkin.align.rejections import Rejections, keys_of
 from allkin.align.rule import Findings, Thresholds, refine_pairs
 from allkin.align.scoring import GAP_EXTENSION, Scoring
 from allkin.align.sequences import Sequences
@@ -49,11 +50,12 @@ MARGIN, GROWTH, MOST_GROWTH, IDENTICAL = 16.5, 1 / 45, 60.0, 45.0  # see Margins
 
 # A second try has a wider outline, from a coarse pass halfway between the pair's distance and this.
 MIDDLE_DISTANCE = 110.0
+FAR = 210.0  # a pair that is further apart, or slightly biased, has it at this distance
 NEAR_MISS = 26.0  # it is for a pair that is not kept, but is at most so many points short
 OVERRATED = 10.0  # what the coarse pass scored above the first pass, past this, counts towards it
 CLOSE = 100.0  # it is also for biased pairs under this many PAM, as long gaps may chain their runs
 WIDENING, BIASED_WIDENING = 30.0, 64.0
-ROUNDING = 0.5  # a pair that is this near to the threshold has its second try in 32 bits
+ROUNDING = 0.5  # a pair this near to the threshold has its second try in 32 bits, from every start
 
 BATCH_ROWS = 600_000  # bounds the outlines that wait for refinement
 STORED_VECTORS = 1 << 19  # the scores that a thread keeps for traceback: up to 64 bytes each
@@ -81,6 +83,7 @@ class Cascade(threading.local):
     def __init__(
         self,
         tables: KernelTables,
+        rejections: Rejections,
         rule: PairRule,
         exact: bool,
         sequences: Sequences,
@@ -88,6 +91,7 @@ class Cascade(threading.local):
         everything: bool = False,
     ) -> None:
         self._tables, self._rule, self._exact, self._size = tables, rule, exact, size
+        self._rejections = rejections
         self._packed, self._offsets = (sequences.residues, sequences.offsets), sequences.offsets
         self._floor = 0.0 if everything else float(rule.first_pass_score)
         self._refiners: dict[DTypeLike, Refiner] = {}
@@ -104,33 +108,38 @@ class Cascade(threading.local):
         self._work = Counter()
         if not self._exact and self._floor > CORRECTED_PREFILTER_MARGIN:
             listed = listed.compress(self._prefilter(listed), axis=0)
-        parts = []
+        keys = keys_of(self._packed, listed)
+        untried = ~self._rejections.holds(keys)
+        listed, keys, parts = listed.compress(untried, axis=0), keys[untried], []
         for batch in runs_up_to(self._lengths(listed)[0] + TILE, BATCH_ROWS):
             found = self.find(listed[batch])
             wanted = found.segments > 0
             if not self._rule.keep_biased:
                 # No table shows a borderline pair, but it may lead on to true ones.
-                unwanted = found.pairs["biased"].copy()
-                unwanted[unwanted] = ~self._bias_test.borderline(take(found.pairs, unwanted))
+                borderline = found.slightly_biased & (found.pairs["score"] < self._rule.min_score)
+                unwanted = found.pairs["biased"] & ~borderline
                 self._work["left_out_biased"] += int(np.count_nonzero(unwanted))
                 wanted &= ~unwanted
+            self._rejections.add(keys[batch][~wanted])
             parts.append(take(found.pairs, wanted))
         return AlignedPairs(concatenate(parts, PAIR), dict(self._work))
 
     def find(self, listed: Listed) -> Findings:
         """All stages after the prefilter."""
-        count = len(listed)
-        found = Findings(np.zeros(count, PAIR), np.zeros(count), np.zeros(count, int), self._path)
+        blanks = (np.zeros(len(listed), dtype) for dtype in (PAIR, float, int, bool))
+        found = Findings._make((*blanks, self._path))
         found.pairs["first"], found.pairs["second"] = listed.T
         chosen = np.arange(len(listed))
         if self._exact:
             nothing = np.zeros((len(listed), 2), np.int64), np.empty(0, RUN)
-            self._refine(found, chosen, np.full(len(listed), _FIRST_WIDE), *nothing, self._floor)
+            scales = np.full(len(listed), _FIRST_WIDE)
+            self._refine(found, chosen, scales, *nothing, self._floor, exact=True)
             self._test_bias(found, chosen)
             return found
         self._count("coarse_cells", listed)
         coarse_scores = self._outline_and_refine(found, listed, chosen, 0.0)
-        doubt, biased = self._in_doubt(found, coarse_scores), found.pairs["biased"]
+        doubt = self._in_doubt(found, coarse_scores)
+        biased = found.pairs["biased"] & self._rule.keep_biased
         self._work["refined_again"] += int(np.count_nonzero(doubt))
         for again, widening in ((doubt & ~biased, WIDENING), (doubt & biased, BIASED_WIDENING)):
             if len(chosen := np.flatnonzero(again)):
@@ -157,7 +166,8 @@ class Cascade(threading.local):
         before = found.pairs["score"][chosen]
         if widening:
             distances, floor = found.pairs["distance"][chosen], 0.0
-            matrices = self._tables.coarse.at((distances + MIDDLE_DISTANCE) / 2)
+            far = (distances > FAR) | found.slightly_biased[chosen]
+            matrices = self._tables.coarse.at(np.where(far, FAR, (distances + MIDDLE_DISTANCE) / 2))
             margins = Margins(0.0, 0.0, MARGIN + widening, GROWTH, MOST_GROWTH, IDENTICAL)
         else:
             matrices, floor = np.zeros(len(listed), np.int64), self._floor
@@ -169,15 +179,16 @@ class Cascade(threading.local):
         starts, scores = outline_pairs(
             self._outliner, self._packed, listed, self._tables.coarse.table, matrices, margins, runs
         )
-        outlined = np.flatnonzero(np.diff(starts))
         # The nearer to identical, the more a pair gains at its own distance.
         likeness = np.minimum(scores / (IDENTICAL_RESIDUE * rows + 1), 1)
         likely = scores * (1.25 + 1.6 * likeness)
         scales = np.searchsorted(_NARROW_LIMITS, 1.25 * before if widening else likely)
-        wide = (abs(before - self._rule.min_score) < ROUNDING) | (rows > _NARROW_ROWS)
-        scales[wide] = _FIRST_WIDE
-        outlines = np.column_stack((starts[outlined], starts[outlined + 1]))
-        self._refine(found, chosen[outlined], scales[outlined], outlines, runs, floor)
+        close = abs(before - self._rule.min_score) < ROUNDING
+        scales[close | (rows > _NARROW_ROWS)] = _FIRST_WIDE
+        for exact in (False, True):
+            some = np.flatnonzero((np.diff(starts) > 0) & (close == exact))
+            outlines = np.column_stack((starts[some], starts[some + 1]))
+            self._refine(found, chosen[some], scales[some], outlines, runs, floor, exact)
         self._test_bias(found, chosen[found.pairs["score"][chosen] > before])
         return scores
 
@@ -189,6 +200,7 @@ class Cascade(threading.local):
         outlines: Chosen,
         runs: NDArray[np.void],
         floor: float,
+        exact: bool,
     ) -> None:
         rule = self._rule
         limits = float(rule.min_score), int(rule.min_span), float(rule.min_span_fraction)
@@ -198,7 +210,7 @@ class Cascade(threading.local):
         for scale in range(len(SCALES)):
             if len(some := np.flatnonzero(scales == scale)):
                 too_high, cells = refine_pairs(
-                    self._refiner(scale),
+                    self._refiner(scale)._replace(exact=exact),
                     thresholds,
                     self._packed,
                     found,
@@ -218,7 +230,8 @@ class Cascade(threading.local):
 
     def _test_bias(self, found: Findings, chosen: Chosen) -> None:
         chosen = chosen[found.segments[chosen] > 0]
-        found.pairs["biased"][chosen] = self._bias_test.biased(found.pairs.take(chosen))
+        verdicts = self._bias_test.biased(found.pairs.take(chosen))
+        found.pairs["biased"][chosen], found.slightly_biased[chosen] = verdicts
 
     def _in_doubt(self, found: Findings, coarse_scores: NDArray[np.float64]) -> NDArray[np.bool_]:
         pairs, rule = found.pairs, self._rule
@@ -226,4 +239,8 @@ class Cascade(threading.local):
         overrated = np.maximum(coarse_scores - found.first_pass_scores - OVERRATED, 0)
         near = pairs["score"] + overrated >= rule.min_score - NEAR_MISS
         doubt = np.where(pairs["kept"], pairs["biased"] & (pairs["distance"] < CLOSE), near)
-        return doubt & (found.segments > 0) & (rule.keep_biased | ~pairs["biased"])
+        if not rule.keep_biased:
+            # A few points more may also clear a weak pair of bias.
+            weak = near & (pairs["score"] < rule.min_score + NEAR_MISS)
+            doubt = np.where(pairs["biased"], weak & found.slightly_biased, doubt)
+        return doubt & (found.segments > 0)

@@ -29,6 +29,7 @@ class Findings(NamedTuple):
     pairs: NDArray[np.void]  # PAIR
     first_pass_scores: NDArray[np.float64]
     segments: NDArray[np.int64]  # of each one's path; 0 until it has one
+    slightly_biased: NDArray[np.bool_]  # for the bias test to fill in
     path: NDArray[np.int32]  # the one that was found last
 
 
@@ -66,7 +67,7 @@ def refine_pairs(
 ) -> tuple[Any, int]:
     """Apply the rule to the chosen pairs. `outlines[k]` is the slice of `runs` for `chosen[k]`.
 
-    An exact refiner takes whole matrices instead. Returns which overflowed, and the cells computed.
+    With no runs it takes whole matrices. Returns which overflowed, and the cells computed.
     """
     matrix, tables, cells = refiner.matrix, refiner.tables, 0
     too_high = np.zeros(len(chosen), np.bool_)
@@ -74,7 +75,7 @@ def refine_pairs(
         which = chosen[k]
         pair = found.pairs[which]
         a, b = part(*sequences, pair.first), part(*sequences, pair.second)
-        if refiner.exact:
+        if len(runs) == 0:
             cover_everything(matrix.region, len(a), len(b))
         else:
             cover(matrix.region, len(a), len(b), runs[outlines[k, 0] : outlines[k, 1]])

@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allkin.align.sequences import Sequences
-from allkin.core.arrays import offsets_of, runs_up_to
+from allkin.core.adjacency import Adjacency
+from allkin.core.arrays import offsets_of, runs_up_to, take
 from allkin.master.clusters import NONE, Clusters, Policy
 from allkin.master.curation import EVERY_COPY, curated_thresholds
+from allkin.master.followers import find_leaders
 from allkin.master.forecast import search_outlook
 from allkin.master.leniency import leniency
 from allkin.master.stage import Hits, Stage
@@ -26,7 +28,8 @@ from allkin.store.tables import MEMBER, WHOLE
 # Those of `paper` are from Wittwer et al. (2014).
 COVERAGE = {"paper": (20, 0.0), "fast": (20, 0.0)}
 # All pairs inside a batch are searched. For `paper` those with no representative are wasted.
-BATCH_RESIDUES = {"paper": 60_000, "fast": 6_000_000}
+BATCH_RESIDUES = {"paper": 60_000, "fast": 16_000_000}
+_ONE_SEARCH_RESIDUES = 2_000_000
 _BYTES_PER_HIT = 250  # a hit takes up to half of this while it is sorted and walked
 
 
@@ -57,7 +60,17 @@ class Assignment:
         ordinary[curated[entrant][curated["representative"]]] = False
         self._order = ordinary.argsort(kind="stable")
         self._rank = self._order.argsort().astype(np.int32)
-        self._new = self._order[self._order >= first_new]
+
+        # A curated cluster's thresholds are for each member's own hit.
+        leaders = np.arange(len(self._lengths), dtype=np.int32)
+        if not self._exact and not len(thresholds):
+            alive = project.draft.copy_counts > 0
+            leaders = stage.runner.call(Call(find_leaders, stage.sequences, alive)).copy()
+            leaders[seated[entrant]] = seated[entrant]
+        self._leads = leaders == np.arange(len(leaders))
+        self._leaders, self._first_new = leaders, first_new
+        self._followers = self._followers_from(0)
+        self._new = self._order[(self._order >= first_new) & self._leads[self._order]]
 
         tolerance, covering_score = COVERAGE[settings.method]
         self._policy = Policy(
@@ -71,6 +84,10 @@ class Assignment:
         self._clusters = Clusters(
             self._policy, self._lengths, self._rank, seated["cluster"], seated[entrant]
         )
+
+    def _followers_from(self, first: int) -> Adjacency:
+        followers = first + np.flatnonzero(~self._leads[first:])
+        return Adjacency.of(self._leaders[followers], followers, len(self._leaders))
 
     def _searches(self, wanted: Wanted) -> Searches:
         stage = self._stage
@@ -89,9 +106,14 @@ class Assignment:
         stage, settings = self._stage, self._project.settings
         limit = settings.batch_residues or BATCH_RESIDUES[settings.method]
         sizes = [run.stop - run.start for run in runs_up_to(self._lengths[self._new], limit)]
-        points = 0 if self._exact else stage.runner.call(Call(find_leniency, stage.sequences))
+        points = 0
+        if not self._exact:
+            points = stage.runner.call(Call(find_leniency, stage.sequences, self._leads))
         stage.follow([repr((sizes, points, self._policy[:-1])).encode()])
         stage.notes.update(batch_sizes=sizes, leniency=points)
+        if not stage.notes.get("inherited"):
+            self._inherit()
+            stage.notes["inherited"] = True
 
         batches, shards = self._batches(), list[Span]()
         searches = self._searches(Wanted(segment=not self._exact, hits=True))
@@ -102,14 +124,30 @@ class Assignment:
             stage.checkpoint()
         self._foresee(batches, len(batches))
 
+    def _inherit(self) -> None:
+        """New followers join the clusters that their leaders were in before the change."""
+        followers = self._followers_from(self._first_new)
+        if followers.starts[self._first_new]:
+            wanted = followers.degrees > 0
+            for rows in self._project.release.scan_members():
+                self._follow(take(rows, wanted[rows["sequence"]]), followers)
+
+    def _follow(self, members: NDArray[np.void], followers: Adjacency) -> None:
+        positions, sequences = followers.join(members["sequence"])
+        copies = members.take(positions)
+        copies["sequence"], copies["representative"] = sequences, False
+        self._project.add_members(copies)
+
     def _foresee(self, batches: list[NDArray[np.int64]], done: int) -> None:
         seated = np.where(self._clusters.is_representative, self._lengths, 0)
         starts = offsets_of([len(batch) for batch in batches])
         sizes, founders = (
             np.diff(offsets_of(residues[self._new])[starts]) for residues in (self._lengths, seated)
         )
-        old = (self._lengths.sum() - sizes.sum(), seated.sum() - founders.sum())
+        old = (self._lengths[self._leads].sum() - sizes.sum(), seated.sum() - founders.sum())
         outlook = search_outlook(*old, sizes, founders[:done], look_back=not self._exact)
+        new = float(self._lengths[self._first_new :].sum())
+        outlook["all"] = new * (float(self._lengths.sum()) - new / 2)
         self._stage.notes["outlook"] = outlook
         self._stage.expect(outlook["assign"])
 
@@ -122,7 +160,8 @@ class Assignment:
         seated = earlier[self._clusters.is_representative[earlier]]
         size = float(self._lengths[entrants].sum())
         side = tile_side(size * (size / 2 + self._lengths[seated].sum()), runner, self._exact)
-        spans = searches.spans(entrants, side)
+        # One long search would not tell how far it has come.
+        spans = searches.spans(entrants, side, least=1 + (size > _ONE_SEARCH_RESIDUES))
         reused = len(spans) > 1 or entrants[-1] != self._new[-1]
         shards = searches.shards(seated, side, shards, bool(reused))
         taper = runner.slots // 2 if runner.remote else 0
@@ -149,6 +188,7 @@ class Assignment:
         """Search each batch's members against the new representatives of the later batches."""
         stage, batches, founded = self._stage, self._batches(), self._clusters.founded
         is_member = (self._project.draft.copy_counts > 0) & ~self._clusters.is_representative
+        is_member &= self._leads
         groups = [np.arange(self._project.first_new_sequence), *batches]
         founders = self._new[founded[self._new] != NONE][::-1]  # so each group takes a prefix
         counts = np.cumsum([(founded[batch] != NONE).sum() for batch in batches[::-1]])[::-1]
@@ -189,11 +229,12 @@ class Assignment:
         if len(self._curated):
             members = members[~np.isin(_keys(clusters, entrants), self._curated)]
         self._project.add_members(members)
+        self._follow(members, self._followers)
 
 
 @task_function
-def find_leniency(sequences: Sequences) -> int:
-    return int(leniency(sequences))
+def find_leniency(sequences: Sequences, leads: NDArray[np.bool_]) -> int:
+    return int(leniency(sequences.take(np.flatnonzero(leads))))
 
 
 def _keys(clusters: NDArray[np.integer], entrants: NDArray[np.integer]) -> NDArray[np.int64]:

@@ -11,10 +11,10 @@ _FOUNDING_SHARE = 0.6
 # A pair that `pair` finds takes this share of what one took in the searches, which pay for seeds.
 _LISTED_PAIR_COST = 0.45
 # The time of candidates that fail in `pair`, and of `extend`, over that of the stages before.
-_FAILING_SHARE = 0.25
-_EXTEND_SHARE = 0.06
+_FAILING_SHARE = 0.1
+_EXTEND_SHARE = 0.03
 # Families, orthologs and tables, over all alignments.
-_DERIVING_SHARE = 0.16
+_DERIVING_SHARE = 0.12
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Progress:
 def search_outlook(
     old: int, old_seated: int, sizes: NDArray[Any], founders: NDArray[Any], *, look_back: bool
 ) -> dict[str, float]:
-    """The cells of both searches, and of all new pairs.
+    """The cells of both searches.
 
     The arguments are residues: from before the change, in its representatives, in each batch, and
     in the representatives of the batches so far.
@@ -41,7 +41,6 @@ def search_outlook(
     return {
         "assign": float(sizes @ (seated + sizes / 2)),
         "look_back": float(founders @ members) * look_back,
-        "all": float(sizes.sum() * (old + sizes.sum() / 2)),
     }
 
 

@@ -13,7 +13,7 @@ from allkin.core.arrays import runs_up_to
 
 AMPLE_VARIETY = 22_000_000  # residues, with near-copies counted once: about 28 diverse bacteria
 POINTS_PER_HALVING = 3
-MOST_POINTS = 9
+MOST_POINTS = 18
 
 _CHUNK_RESIDUES = 1 << 20
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, combinations, product
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
@@ -95,11 +95,13 @@ class Searches:
         fitting = self._runner.slot_memory // _BYTES_PER_CANDIDATE
         return SeedOptions(self._leniency, min(max(fitting, least), greatest))
 
-    def spans(self, entrants: Entrants, side: int, reused: bool = True) -> list[Span]:
-        """Of about equal size, at most about `side` residues each."""
+    def spans(
+        self, entrants: Entrants, side: int, reused: bool = True, least: int = 1
+    ) -> list[Span]:
+        """At `least` so many of about equal size, at most about `side` residues each."""
         weights = self._weights(entrants).cumsum()
         total = int(weights[-1]) if len(weights) else 0
-        cuts = np.linspace(0, total, -(-total // side) + 1)[1:-1]
+        cuts = np.linspace(0, total, max(-(-total // side), least) + 1)[1:-1]
         return self._of(np.split(entrants, weights.searchsorted(cuts, "right")), reused)
 
     def shards(
@@ -121,11 +123,12 @@ class Searches:
     def within(self, spans: list[Span], taper: int = 0) -> Iterator[SearchTask]:
         """Every two of their entrants.
 
-        The half-sized tasks come last, and the last `taper` of them are cut again, so that slots
-        which wait for the end of a batch do not wait long.
+        One half-sized task comes first, to tell the pace early. The others come last, and the last
+        `taper` of them are cut again, so that slots which wait for a batch's end do not wait long.
         """
         uncut = max(len(spans) - taper, 0)
-        for sides in chain(combinations(spans, 2), product(spans[:uncut], [None])):
+        halves = [(span, None) for span in spans[:uncut]]
+        for sides in chain(halves[:1], combinations(spans, 2), halves[1:]):
             yield SearchTask(self, *sides)
         for span in spans[uncut:]:
             yield from self.within(self.cut(span, 2))
