@@ -13,6 +13,7 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from allkin.align import second_try
 from allkin.align.bias import BiasTest, odds_table
 from allkin.align.coarse_pass import CoarseMatrices
 from allkin.align.matrix import Matrix
@@ -48,14 +49,6 @@ COARSE_MARGIN = 24.0
 FLOOR_MARGIN = 20.0  # and paths this far short are left out of an outline.
 MARGIN, GROWTH, MOST_GROWTH, IDENTICAL = 16.5, 1 / 45, 60.0, 45.0  # see Margins
 
-# A second try has a wider outline, from a coarse pass halfway between the pair's distance and this.
-MIDDLE_DISTANCE = 110.0
-FAR = 210.0  # a pair that is further apart, or slightly biased, has it at this distance
-NEAR_MISS = 26.0  # it is for a pair that is not kept, but is at most so many points short
-OVERRATED = 10.0  # what the coarse pass scored above the first pass, past this, counts towards it
-CLOSE = 100.0  # it is also for biased pairs under this many PAM, as long gaps may chain their runs
-WIDENING, BIASED_WIDENING = 30.0, 64.0
-ROUNDING = 0.5  # a pair this near to the threshold has its second try in 32 bits, from every start
 
 BATCH_ROWS = 600_000  # bounds the outlines that wait for refinement
 STORED_VECTORS = 1 << 19  # the scores that a thread keeps for traceback: up to 64 bytes each
@@ -126,23 +119,22 @@ class Cascade(threading.local):
 
     def find(self, listed: Listed) -> Findings:
         """All stages after the prefilter."""
-        blanks = (np.zeros(len(listed), dtype) for dtype in (PAIR, float, int, bool))
+        blanks = (np.zeros(len(listed), dtype) for dtype in (PAIR, float, float, int, bool))
         found = Findings._make((*blanks, self._path))
         found.pairs["first"], found.pairs["second"] = listed.T
         chosen = np.arange(len(listed))
         if self._exact:
             nothing = np.zeros((len(listed), 2), np.int64), np.empty(0, RUN)
             scales = np.full(len(listed), _FIRST_WIDE)
-            self._refine(found, chosen, scales, *nothing, self._floor, exact=True)
+            self._refine(found, chosen, scales, *nothing, exact=True)
             self._test_bias(found, chosen)
             return found
         self._count("coarse_cells", listed)
         coarse_scores = self._outline_and_refine(found, listed, chosen, 0.0)
-        doubt = self._in_doubt(found, coarse_scores)
-        biased = found.pairs["biased"] & self._rule.keep_biased
-        self._work["refined_again"] += int(np.count_nonzero(doubt))
-        for again, widening in ((doubt & ~biased, WIDENING), (doubt & biased, BIASED_WIDENING)):
-            if len(chosen := np.flatnonzero(again)):
+        widenings = second_try.widenings(found, coarse_scores, self._rule)
+        self._work["refined_again"] += int(np.count_nonzero(widenings))
+        for widening in (second_try.WIDENING, second_try.BIASED_WIDENING):
+            if len(chosen := np.flatnonzero(widenings == widening)):
                 self._outline_and_refine(found, listed[chosen], chosen, widening)
         return found
 
@@ -165,16 +157,12 @@ class Cascade(threading.local):
         rows, _ = self._lengths(listed)
         before = found.pairs["score"][chosen]
         if widening:
-            distances, floor = found.pairs["distance"][chosen], 0.0
-            far = (distances > FAR) | found.slightly_biased[chosen]
-            matrices = self._tables.coarse.at(np.where(far, FAR, (distances + MIDDLE_DISTANCE) / 2))
+            matrices = self._tables.coarse.at(second_try.distances(found)[chosen])
             margins = Margins(0.0, 0.0, MARGIN + widening, GROWTH, MOST_GROWTH, IDENTICAL)
         else:
-            matrices, floor = np.zeros(len(listed), np.int64), self._floor
-            weakest = self._rule.first_pass_score - FLOOR_MARGIN
-            margins = Margins(
-                floor - COARSE_MARGIN, weakest, MARGIN, GROWTH, MOST_GROWTH, IDENTICAL
-            )
+            matrices = np.zeros(len(listed), np.int64)
+            least, weakest = self._floor - COARSE_MARGIN, self._rule.first_pass_score - FLOOR_MARGIN
+            margins = Margins(least, weakest, MARGIN, GROWTH, MOST_GROWTH, IDENTICAL)
         runs = np.empty((rows // TILE + 1).sum() * MAX_PIECES_PER_BAND, RUN)
         starts, scores = outline_pairs(
             self._outliner, self._packed, listed, self._tables.coarse.table, matrices, margins, runs
@@ -183,12 +171,12 @@ class Cascade(threading.local):
         likeness = np.minimum(scores / (IDENTICAL_RESIDUE * rows + 1), 1)
         likely = scores * (1.25 + 1.6 * likeness)
         scales = np.searchsorted(_NARROW_LIMITS, 1.25 * before if widening else likely)
-        close = abs(before - self._rule.min_score) < ROUNDING
+        close = abs(before - self._rule.min_score) < second_try.ROUNDING
         scales[close | (rows > _NARROW_ROWS)] = _FIRST_WIDE
         for exact in (False, True):
             some = np.flatnonzero((np.diff(starts) > 0) & (close == exact))
             outlines = np.column_stack((starts[some], starts[some + 1]))
-            self._refine(found, chosen[some], scales[some], outlines, runs, floor, exact)
+            self._refine(found, chosen[some], scales[some], outlines, runs, exact)
         self._test_bias(found, chosen[found.pairs["score"][chosen] > before])
         return scores
 
@@ -199,12 +187,11 @@ class Cascade(threading.local):
         scales: Chosen,
         outlines: Chosen,
         runs: NDArray[np.void],
-        floor: float,
         exact: bool,
     ) -> None:
         rule = self._rule
         limits = float(rule.min_score), int(rule.min_span), float(rule.min_span_fraction)
-        thresholds = Thresholds(floor, *limits)
+        thresholds = Thresholds(self._floor, *limits)
         distinct = found.pairs["first"] != found.pairs["second"]
         self._work["refined"] += int(np.count_nonzero(distinct[chosen]))
         for scale in range(len(SCALES)):
@@ -232,15 +219,3 @@ class Cascade(threading.local):
         chosen = chosen[found.segments[chosen] > 0]
         verdicts = self._bias_test.biased(found.pairs.take(chosen))
         found.pairs["biased"][chosen], found.slightly_biased[chosen] = verdicts
-
-    def _in_doubt(self, found: Findings, coarse_scores: NDArray[np.float64]) -> NDArray[np.bool_]:
-        pairs, rule = found.pairs, self._rule
-        # A path that the coarse pass overrates can crowd the best one out of the outline.
-        overrated = np.maximum(coarse_scores - found.first_pass_scores - OVERRATED, 0)
-        near = pairs["score"] + overrated >= rule.min_score - NEAR_MISS
-        doubt = np.where(pairs["kept"], pairs["biased"] & (pairs["distance"] < CLOSE), near)
-        if not rule.keep_biased:
-            # A few points more may also clear a weak pair of bias.
-            weak = near & (pairs["score"] < rule.min_score + NEAR_MISS)
-            doubt = np.where(pairs["biased"], weak & found.slightly_biased, doubt)
-        return doubt & (found.segments > 0)

@@ -8,7 +8,7 @@ any later border.
 A column is therefore never far above its tile's level, and is kept relative to it in 8 bits. Only
 the tiles need 16. A matrix with too many borders keeps the first of each block of them.
 
-A batch of strips is swept one panel of tiles at a time, so that its profile stays in the CPU's first
+A batch of strips is swept one panel of tiles at a time, whose profile stays in the first-level
 cache. No gap leads left from one panel into another.
 """
 
@@ -71,7 +71,7 @@ FURTHER = round(-GAP_EXTENSION * TILE * SCALE)  # for each tile or strip after t
 
 
 class CoarseMatrices:
-    """Matrix 0 is for a pair of unknown distance, and the others are at OMA's starting distances."""
+    """Matrix 0 is for any pair, and the others are at OMA's starting distances."""
 
     def __init__(self, scoring: Scoring) -> None:
         self.table = byte_matrices(

@@ -49,8 +49,10 @@ def _hash(residues: Any) -> Any:
 
 @kernel
 def keys_of(sequences: Any, listed: Any) -> Any:
-    keys = np.empty(len(listed), np.uint64)
+    """The pairs are best sorted by their second."""
+    keys, second = np.empty(len(listed), np.uint64), np.uint64(0)
     for k in range(len(listed)):
-        first, second = _hash(part(*sequences, listed[k, 0])), _hash(part(*sequences, listed[k, 1]))
-        keys[k] = _mixed(first * _MIXER, second)
+        if k == 0 or listed[k, 1] != listed[k - 1, 1]:
+            second = _hash(part(*sequences, listed[k, 1]))
+        keys[k] = _mixed(_hash(part(*sequences, listed[k, 0])) * _MIXER, second)
     return keys

@@ -11,9 +11,9 @@ from allkin.align.estimate import gaps_of
 from allkin.align.matrix import fill, overflowed
 from allkin.align.refine import Best, Refiner, refine
 from allkin.align.region import cover, cover_everything
-from allkin.align.tables import FIRST_PASS_LANE
+from allkin.align.tables import FIRST_PASS_LANE, LANES
 from allkin.core.jit import inlined, kernel
-from allkin.core.simd import part, pointer
+from allkin.core.simd import greatest, load, part, pointer
 
 
 class Thresholds(NamedTuple):
@@ -28,6 +28,7 @@ class Findings(NamedTuple):
 
     pairs: NDArray[np.void]  # PAIR
     first_pass_scores: NDArray[np.float64]
+    top_scores: NDArray[np.float64]  # the best at any of the starting distances
     segments: NDArray[np.int64]  # of each one's path; 0 until it has one
     slightly_biased: NDArray[np.bool_]  # for the bias test to fill in
     path: NDArray[np.int32]  # the one that was found last
@@ -81,6 +82,8 @@ def refine_pairs(
             cover(matrix.region, len(a), len(b), runs[outlines[k, 0] : outlines[k, 1]])
         filled = fill(matrix, tables, 0, a, b)
         first_pass_score = matrix.best[FIRST_PASS_LANE] / tables.scale
+        first_pass_score = max(first_pass_score, found.first_pass_scores[which])
+        found.top_scores[which] = greatest(load(matrix.best, 0, LANES)) / tables.scale
         best = Best(0, 0, 0.0, 0.0, 0)
         if first_pass_score >= rule.floor and not overflowed(matrix):
             best, refilled = refine(refiner, a, b)
@@ -89,7 +92,7 @@ def refine_pairs(
         too_high[k] = overflowed(matrix)
         if too_high[k]:
             continue
-        found.first_pass_scores[which] = max(found.first_pass_scores[which], first_pass_score)
+        found.first_pass_scores[which] = first_pass_score
         if best.score > pair.score:
             _describe(refiner, rule, a, b, best, pair)
             path, found.segments[which] = refiner.path[: best.segments], best.segments

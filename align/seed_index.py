@@ -41,7 +41,7 @@ SCALE = 3.0  # integer scores per point
 
 # Long sequences bring more chance hits and cost more to align, so their windows have a handicap of
 # LENGTH_POINTS for every doubling of the length past SHORT, up to five.
-LENGTH_POINTS, SHORT = 1.6, 128
+LENGTH_POINTS, SHORT = 1.4, 128
 # A letter is in a run if it is most of those within RUN_REACH of it.
 RUN_REACH = 10
 # Where any two columns near a window have mean odds above USUAL_ODDS, its handicap grows by

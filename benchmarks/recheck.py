@@ -26,9 +26,10 @@ GROUPS = {
         "--recall 99.95 --precision 99.9 --same-score 93 --near-score 99.3",
         "speed DATA/animals12/proteomes WORK/animals12 --ratio 5 --recall 99.9",
         "speed DATA/orthobench/proteomes WORK/orthobench --recall 99.95 --near-score 98",
-        "speed DATA/chlamydia48/proteomes WORK/chlamydia48 --ratio 20 --recall 99.95",
-        "speed DATA/ecoli20/proteomes WORK/ecoli20 --ratio 5 --recall 99.95",
-        "speed DATA/prokaryotes52/proteomes WORK/prokaryotes52 --ratio 3 --recall 99.95",
+        "speed DATA/chlamydia48/proteomes WORK/chlamydia48 --ratio 20 --stop-early --recall 99.95",
+        "speed DATA/ecoli20/proteomes WORK/ecoli20 --ratio 5 --stop-early --recall 99.95",
+        "speed DATA/prokaryotes52/proteomes WORK/prokaryotes52 --ratio 3 --stop-early "
+        "--recall 99.95",
         "bias DATA/yeasts8 --proteins 7000 --lost 0.4",
         "bias DATA/animals12 --lost 1",
         "hard_inputs DATA/bacteria14/proteomes",

@@ -3,8 +3,9 @@
 python benchmarks/speed.py PROTEOMES WORK [--threads N] [--ratio X] [--recall PERCENT] ...
 
 DIAMOND is run only for --ratio. WORK keeps the project, and DIAMOND's table and time, which later
-calls reuse. Times are the CPU time of whole processes. Accuracy is measured against reference.npz
-beside PROTEOMES, or else by `allkin audit`.
+calls reuse. With --stop-early, DIAMOND is stopped once the ratio is reached. Times are the CPU time
+of whole processes. Accuracy is measured against reference.npz beside PROTEOMES, or else by
+`allkin audit`.
 """
 
 import argparse
@@ -13,7 +14,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from rig.peers import peer_recall, run_peer
+from rig.peers import outlasts, peer_recall, run_peer
 from rig.reference import agreement
 from rig.timing import Timed, compile_kernels, timed
 from rig.verdict import verdict
@@ -29,6 +30,7 @@ def main() -> bool:
     parser.add_argument("work", type=Path)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--ratio", type=float, help="of DIAMOND's time to allkin's")
+    parser.add_argument("--stop-early", action="store_true")
     parser.add_argument("--seconds", type=float, help="of CPU, at most")
     parser.add_argument("--memory", help="for allkin")
     parser.add_argument("--gigabytes", type=float, default=4, help="peak memory")
@@ -72,7 +74,11 @@ def main() -> bool:
     if not options.ratio:
         return all(met)
 
-    diamond = run_peer("diamond-ultra-sensitive", options.proteomes, options.work, options.threads)
+    peer = "diamond-ultra-sensitive", options.proteomes, options.work, options.threads
+    if options.stop_early and outlasts(*peer, options.ratio * ours.cpu_seconds):
+        figure = f"over {options.ratio:g} ({ours.cpu_seconds:.1f} s)"
+        return verdict("DIAMOND's time over ours", figure, f"{options.ratio:g}", True) and all(met)
+    diamond = run_peer(*peer)
     ratio = diamond.cpu_seconds / ours.cpu_seconds
     figure = f"{ratio:.1f} ({diamond.cpu_seconds:.0f} s, {ours.cpu_seconds:.1f} s)"
     met.append(

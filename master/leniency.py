@@ -11,7 +11,7 @@ from allkin.align.sequences import Sequences
 from allkin.align.words import least_words
 from allkin.core.arrays import runs_up_to
 
-AMPLE_VARIETY = 22_000_000  # residues, with near-copies counted once: about 28 diverse bacteria
+AMPLE_VARIETY = 19_000_000  # residues, with near-copies counted once: about 24 diverse bacteria
 POINTS_PER_HALVING = 3
 MOST_POINTS = 18
 

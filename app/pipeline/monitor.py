@@ -69,7 +69,7 @@ class Monitor:
         """
         now = time.monotonic()
         with self._guard:
-            if stage in (None, "store"):
+            if stage in (None, "start"):
                 self._end = None
             if stage != self._stage[0]:
                 self._history.clear()

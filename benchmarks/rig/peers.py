@@ -1,6 +1,8 @@
 """Other tools on the same proteins. They are slow, so each is run once and its figure is kept."""
 
 import json
+import math
+import signal
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -41,8 +43,10 @@ class Peer:
     table: Path  # ids are `genome|protein`
 
 
-def run_peer(name: str, proteomes: Path, work: Path, threads: int = 1) -> Peer:
-    """`work` belongs to these proteomes on this machine."""
+def run_peer(
+    name: str, proteomes: Path, work: Path, threads: int = 1, limit: object = "unlimited"
+) -> Peer:
+    """`work` belongs to these proteomes on this machine. `limit` is in CPU seconds."""
     record, table = (work / f"{name}-{threads}.{suffix}" for suffix in ("json", "tsv"))
     if not record.exists():
         work.mkdir(parents=True, exist_ok=True)
@@ -51,11 +55,22 @@ def run_peer(name: str, proteomes: Path, work: Path, threads: int = 1) -> Peer:
                 for protein, letters in zip(genome.ids, genome.letters, strict=True):
                     print(f">{genome.name}|{protein}\n{letters.decode()}", file=fasta)
         with tempfile.TemporaryDirectory(dir=work) as scratch:
-            command = ["sh", "-c", COMMANDS[name].format(threads=threads)]
+            script = f"ulimit -c 0; ulimit -St {limit}; {COMMANDS[name].format(threads=threads)}"
+            command = ["sh", "-c", script]
             cost = timed_program(command, cwd=scratch, stderr=subprocess.DEVNULL)
             Path(scratch, "table").replace(table)
         record.write_text(json.dumps({"cpu_seconds": cost.cpu_seconds}))
     return Peer(json.loads(record.read_text())["cpu_seconds"], table)
+
+
+def outlasts(name: str, proteomes: Path, work: Path, threads: int, seconds: float) -> bool:
+    """Whether it needs more CPU time than this. It is stopped then, and no figure is kept."""
+    try:
+        return run_peer(name, proteomes, work, threads, math.ceil(seconds)).cpu_seconds > seconds
+    except subprocess.CalledProcessError as error:
+        if error.returncode not in (-signal.SIGXCPU, 128 + signal.SIGXCPU):
+            raise
+        return True
 
 
 def protein_numbers(proteomes: Path) -> dict[str, int]:

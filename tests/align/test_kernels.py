@@ -162,7 +162,7 @@ def outlined(sequences, margin):
 
 
 @seeded(40)
-@given(pair=related_pairs(longest=280).filter(all), flank=st.sampled_from([0, 220, 470]))
+@given(pair=related_pairs(longest=280).filter(all), flank=st.sampled_from([0, 220, 470, 1100]))
 def test_outline_holds_the_good_paths_of_the_coarse_pass(pair, flank):
     sequences = pack([pair[0], random_protein(np.random.default_rng(flank), flank) + pair[1]])
     score, cells, matrix = outlined(sequences, 20.0)
@@ -181,6 +181,15 @@ def test_outline_holds_the_good_paths_of_the_coarse_pass(pair, flank):
         for side in range(-7, 8)
     }
     assert cells <= near
+
+
+def test_paths_and_gaps_cross_from_panel_to_panel():
+    random = np.random.default_rng(5)
+    text, insert, flank = (random_protein(random, length) for length in (1300, 90, 300))
+    sequences = pack([text, flank + text[:680] + insert + text[680:] + flank * 2])
+    score, cells, matrix = outlined(sequences, 20.0)
+    assert score == plain_coarse_pass(matrix, sequences[0], sequences[1])[0]
+    assert {(k, k * TILE + 300 + 90 * (k >= 680 // TILE)) for k in range(162)} <= cells
 
 
 def test_outline_of_a_matrix_that_is_stored_in_blocks_and_outgrows_16_bits():
