@@ -122,7 +122,7 @@ def test_nucleotides_are_refused_without_the_faults_that_follow(refusal, bases):
         (b"my proteins\n" + CLEAN, "line 1: text before the first '>' header ('my proteins')"),
         (CLEAN.decode().encode("utf-16"), "plain UTF-8 text"),
         (b"", "the file is empty"),
-        (gzip.compress(b"\n"), "the file is empty"),
+        (gzip.compress(b"\n", mtime=0), "the file is empty"),
         (b">p1 MKVL\n>p2 MSTN\n", "no record has any residues"),
         (
             b">p1 MKVL\n>p2 MSTN\n>p3\nMK\n",

@@ -97,7 +97,7 @@ def test_a_file_that_ends_inside_a_line_waits(lab):
     [
         (records(5) + ">p", "ends in the middle of a line"),
         ((">p\n" + "MKV" * 2000)[:4096], "ends in the middle of a line"),
-        (gzip.compress(TEXT.encode())[:-20], "truncated or damaged"),
+        (gzip.compress(TEXT.encode(), mtime=0)[:-20], "truncated or damaged"),
         (records(5) + "\0" * 500 + "\n", "in the sequence"),
     ],
     ids=["header", "block", "gzip", "preallocated"],

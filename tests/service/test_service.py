@@ -131,7 +131,7 @@ def test_orthologs_and_trees_are_those_of_the_tables(service):
         ("PUT /api/genomes/x", ">p\nM1\n>p\nMK\n", 422, "2 faults in the input"),
         ("PUT /api/genomes/x", "M" * 300_000, 413, "limit of 204,800 bytes"),
         ("PUT /api/genomes/x", [b"M" * 100_000] * 3, 413, "limit of 204,800 bytes"),
-        ("PUT /api/genomes/x", gzip.compress(bytes(10**7)), 413, "after decompression"),
+        ("PUT /api/genomes/x", gzip.compress(bytes(10**7), mtime=0), 413, "after decompression"),
         ("PUT /api/genomes/a", ">p\nMK\n", 409, "has a genome a with other content"),
         ("PUT /api/genomes/protein.faa?genome=", ">p\nMK\n", 422, "this name is not a genome's"),
         ("PUT /api/genomes/x?genome=..", ">p\nMK\n", 422, "starts with a dot"),
