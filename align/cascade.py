@@ -157,7 +157,7 @@ class Cascade(threading.local):
         rows, _ = self._lengths(listed)
         before = found.pairs["score"][chosen]
         if widening:
-            matrices = self._tables.coarse.at(second_try.distances(found)[chosen])
+            matrices = self._tables.coarse.at(second_try.distances(found, self._rule)[chosen])
             margins = Margins(0.0, 0.0, MARGIN + widening, GROWTH, MOST_GROWTH, IDENTICAL)
         else:
             matrices = np.zeros(len(listed), np.int64)

@@ -124,15 +124,11 @@ def _add(scores: Any, gains: Any) -> Any:
 
 @helper
 def _cell(matched: Any, across: Any, down: Any, opening: Any, extension: Any) -> Any:
-    """Gotoh's recurrence: a cell's score, and the gap scores that it passes right and down.
-
-    Where two gaps adjoin, the horizontal one comes first. That costs a path nothing, and leaves a
-    cell less to wait for.
-    """
+    """Gotoh's recurrence: a cell's score, and the gap scores that it passes right and down."""
     if lane_bits(matched) != 16:
         matched = maximum(matched, matched - matched)
-    arrived = maximum(matched, across)
-    score, opened = maximum(arrived, down), _add(arrived, opening)
+    score = maximum(maximum(matched, across), down)
+    opened = _add(score, opening)
     return score, maximum(_add(across, extension), opened), maximum(_add(down, extension), opened)
 
 

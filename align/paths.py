@@ -59,7 +59,7 @@ def _gap_start(
     while k >= 0 and pieces[k * FIELDS + NUMBER] == band_of(row):
         piece = pointer(pieces, k * FIELDS)
         for left in range(min(column, piece[HIGH]) - 1, piece[LOW] - 1, -1):
-            if _score(cells, piece, row, left) + (column - left - 1) * extension >= needed:
+            if _score(cells, piece, row, left) + (column - left - 1) * extension == needed:
                 return left
         k -= 1
     return 0
@@ -94,7 +94,7 @@ def _trace_block(
             continue
         if gap_end:
             inside = piece[NUMBER] == band and column < piece[HIGH]
-            if not inside or _score(cells, piece, row, column) + opening - zero < gap_end:
+            if not inside or _score(cells, piece, row, column) + opening - zero != gap_end:
                 row, gap_end = row - 1, gap_end - extension
                 continue
             gap_end = 0

@@ -34,8 +34,9 @@ def widenings(
     return doubt * np.where(pairs["biased"] & rule.keep_biased, BIASED_WIDENING, WIDENING)
 
 
-def distances(found: Findings) -> NDArray[np.float32]:
-    """Of the second coarse pass."""
-    own = found.pairs["distance"]
-    far = (own > FAR) | found.slightly_biased | (found.segments == 0)
+def distances(found: Findings, rule: PairRule) -> NDArray[np.float32]:
+    """Of the second coarse pass. A pair that is only too short may have a long, faint alignment."""
+    pairs, own = found.pairs, found.pairs["distance"]
+    short = ~pairs["kept"] & (pairs["score"] >= rule.min_score)
+    far = (own > np.where(short, MIDDLE, FAR)) | found.slightly_biased | (found.segments == 0)
     return np.where(far, FAR, (own + MIDDLE) / 2)

@@ -94,6 +94,8 @@ GROUPS = {
     ),
     "large": (
         "speed DATA/ecoli414/proteomes WORK/ecoli414 --memory 2G --seconds 700 --recall 99.95",
+        "addition WORK/ecoli414/project "
+        "DATA/ecoli414/proteomes/GCA_900474625.1_39888_E01_protein.faa",
         "queries WORK/ecoli414/project",
         "page WORK/ecoli414/project",
     ),

@@ -25,8 +25,7 @@ def test_separate_hosts_through_a_partition(clean, tmp_path):
 
 
 def test_a_task_that_kills_every_worker_is_named(clean, tmp_path):
-    plan = make_plan(clean, "kill worker", "assign", 0, tmp_path)
-    plan |= {"fault": "poison task", "count": 2}
+    plan = make_plan(clean, "kill worker", "assign/search", 0, tmp_path) | {"fault": "poison task"}
     with Trial(tmp_path, clean.data, clean.options) as trial:
         master = trial.master(plan=plan)
         for _ in range(3):
