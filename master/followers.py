@@ -28,7 +28,7 @@ def find_leaders(sequences: Sequences, alive: NDArray[np.bool_]) -> NDArray[np.i
 
 
 @helper
-def _slot(residues: Any, probe: int, slots: int) -> int:
+def _slot(residues: Any, probe: int, slots: int) -> Any:
     start = (len(residues) - _PROBE_RESIDUES) * (2 * probe + 1) // (2 * _PROBES)
     key = np.uint64(len(residues))
     for residue in residues[start : start + _PROBE_RESIDUES]:

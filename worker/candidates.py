@@ -19,7 +19,7 @@ class Route(NamedTuple):
     """From a sequence to its places, and on to the sequences in the places that meet them."""
 
     near: Adjacency
-    places: NDArray[np.void]  # PLACE
+    places: Any  # PLACE records
     far: Sets
 
 
