@@ -216,6 +216,8 @@ class ArrayFile:
     def read_into(self, name: str, start: int, found: NDArray) -> NDArray:
         """Fill `found` with the rows from `start` on, which must exist."""
         array, rows = self._arrays[name], found.view(np.uint8)
+        if found.dtype != array.dtype:
+            raise Damaged(self.label, f"has {name} in a layout that this allkin does not know")
         first, skipped = divmod(start, array.page_rows)
         pages = np.arange(first, -(-(start + len(found)) // array.page_rows) if len(found) else 0)
         skipped *= array.dtype.itemsize

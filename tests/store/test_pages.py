@@ -36,6 +36,11 @@ def test_any_range_or_selection_comes_back_exactly(arrays):
             assert file.take(name, positions).tobytes() == rows[positions].tobytes()
 
 
+def test_rows_of_another_layout_are_refused(arrays):
+    with pytest.raises(Damaged, match="records in a layout"):
+        ArrayFile(written(arrays)).read_into("records", 0, np.empty(3, RECORD.descr[:-1]))
+
+
 def test_every_changed_byte_and_every_cut_is_noticed(arrays):
     data = written({"bytes": arrays["bytes"]})
     for place, byte in enumerate(data):
