@@ -68,7 +68,7 @@ class Aligner:
         self._seeds = SeedFilter(
             scoring, WINDOW_SCORE * strictness, not rule.keep_biased, self._pool
         )
-        self._tables, self._rejections = KernelTables(scoring), Rejections()
+        self._tables, self._rejections = KernelTables(scoring, rule.keep_biased), Rejections()
 
     def warm_up(self) -> None:
         """Load the kernels, or compile them."""

@@ -57,10 +57,10 @@ STORED_VECTORS = 1 << 19  # the scores that a thread keeps for traceback: up to 
 class KernelTables:
     """A project's scoring as the stages need it. Each scale is made when it is first used."""
 
-    def __init__(self, scoring: Scoring) -> None:
+    def __init__(self, scoring: Scoring, keep_biased: bool) -> None:
         self.scoring = scoring
         self.at_scale = cache(lambda number: self._unscaled.scaled(*SCALES[number]))
-        self.coarse, self.odds = CoarseMatrices(scoring), odds_table(scoring)
+        self.coarse, self.odds = CoarseMatrices(scoring, keep_biased), odds_table(scoring)
 
     @cached_property
     def _unscaled(self) -> ScoreTables:
@@ -157,7 +157,7 @@ class Cascade(threading.local):
         rows, _ = self._lengths(listed)
         before = found.pairs["score"][chosen]
         if widening:
-            matrices = self._tables.coarse.at(second_try.distances(found, self._rule)[chosen])
+            matrices = second_try.matrices(found, self._rule)[chosen]
             margins = Margins(0.0, 0.0, MARGIN + widening, GROWTH, MOST_GROWTH, IDENTICAL)
         else:
             matrices = np.zeros(len(listed), np.int64)

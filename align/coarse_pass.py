@@ -19,7 +19,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allkin.align.scoring import GAP_EXTENSION, GRID, LETTERS, Scoring, nearest_grid_point
+from allkin.align.scoring import (
+    FIRST_PASS_POINT,
+    GAP_EXTENSION,
+    GRID,
+    LETTERS,
+    Scoring,
+    nearest_grid_point,
+)
 from allkin.align.strips import (
     CHUNK,
     LANES,
@@ -55,7 +62,7 @@ from allkin.core.simd import (
 )
 
 SCALE = 2
-USUAL_DISTANCE = 190.0  # in PAM, between that of the first pass and that of most pairs
+USUAL_DISTANCE = 190.0  # in PAM, between that of the first pass and that of most unbiased pairs
 WORDS = LANES // 2  # the tiles in a register of 16 bits
 LEVEL = -72  # a column's value where it scores as much as its tile's level
 NONE = -32768
@@ -71,12 +78,16 @@ FURTHER = round(-GAP_EXTENSION * TILE * SCALE)  # for each tile or strip after t
 
 
 class CoarseMatrices:
-    """Matrix 0 is for any pair, and the others are at OMA's starting distances."""
+    """Matrix 0 is for a pair's first try. OMA's starting distances follow, and then FAINT."""
 
-    def __init__(self, scoring: Scoring) -> None:
-        self.table = byte_matrices(
-            scoring.matrices[[nearest_grid_point(USUAL_DISTANCE), *STARTS]] * SCALE
-        )
+    # Between runs of low complexity, cheap gaps let any path win. Fainter scores make them dearer.
+    FAINT, _FAINTNESS = 1 + len(STARTS), 0.8
+
+    def __init__(self, scoring: Scoring, keep_biased: bool) -> None:
+        first = FIRST_PASS_POINT if keep_biased else nearest_grid_point(USUAL_DISTANCE)
+        scores = scoring.matrices[[first, *STARTS, STARTS[-2]]] * SCALE
+        scores[self.FAINT] *= self._FAINTNESS
+        self.table = byte_matrices(scores)
 
     @staticmethod
     def at(distances: NDArray[np.float32]) -> NDArray[np.int64]:
