@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from allkin.align.scoring import Scoring
 from allkin.align.seed_index import (
-    BLANK,
     PREFETCH,
     SCALE,
     SEEDS,
@@ -49,6 +48,7 @@ from allkin.core.simd import (
     store,
     trailing_zeros,
     transpose,
+    where_above,
 )
 from allkin.core.thread_pool import ThreadPool
 
@@ -59,6 +59,8 @@ ZERO, HIGHEST = -128, 127  # a window that reaches the second passes, whatever i
 ROWS = 4  # windows scored together against the lanes
 QUEUE = 1024  # good windows wait to be marked together, so that their cache misses overlap
 CELLS_PER_PART = 3 * 10**11  # threads share a join in parts of its seeds, about 10 ms each
+
+_STRIDE = TABLE_BYTES // 2  # for a doubled letter: the most that an address multiplies by for free
 
 
 class Marks(NamedTuple):
@@ -82,7 +84,7 @@ class SeedFilter:
     ) -> None:
         self._pool, self._window_score = pool, window_score
         self._indexer = Indexer(scoring, corrected)
-        table = np.zeros((BLANK + 1, TABLE_BYTES))
+        table = np.zeros((TABLE_BYTES + 1, TABLE_BYTES))
         table[:TABLE_BYTES] = 10 * np.log10(group_odds(scoring))
         self._table = aligned_copy(np.rint(table * SCALE), np.int8)
 
@@ -125,7 +127,7 @@ class SeedFilter:
 
     def _join(self, rows: Any, lanes: Any, within: bool, least: int, marks: Any) -> int:
         def join(seeds: tuple[int, int]) -> int:
-            turned = aligned_empty((WINDOW + ROWS + 1) * LANES, np.int8)
+            turned = aligned_empty((WINDOW + ROWS + 1) * LANES + ROWS * WINDOW, np.int8)
             return _join(rows, lanes, within, seeds, self._table, least, turned, marks)
 
         parts = 1 + len(rows[0].letters) * len(lanes[0].letters) // CELLS_PER_PART
@@ -136,15 +138,27 @@ class SeedFilter:
 @helper
 def _extend(run: Any, table: Any, letters: Any, column: int, left: Any, right: Any) -> Any:
     """A gapless run's score two columns on."""
-    run = add_saturating(run, look_up(table, letters[column] * TABLE_BYTES, left))
-    return add_saturating(run, look_up(table, letters[column + 1] * TABLE_BYTES, right))
+    run = add_saturating(run, look_up(table, letters[column] * _STRIDE, left))
+    return add_saturating(run, look_up(table, letters[column + 1] * _STRIDE, right))
+
+
+@helper
+def _doubled(letters: Any, start: int, target: Any) -> Any:
+    """A window's letters times two, with all those that score 0 as one."""
+    own, zero = load(letters, start, WINDOW), splat(np.int8(0), WINDOW)
+    own = where_above(zero, own, splat(np.int8(TABLE_BYTES), WINDOW), own)
+    store(target, 0, own + own)
+    return target
 
 
 @inlined
 def _score_windows(table: Any, letters: Any, starts: Any, turned: Any, tops: Any) -> Any:
     """Set `tops[row, lane]` to the best run's score, for ROWS windows, and return their best."""
-    letters0, letters1 = pointer(letters, starts[0]), pointer(letters, starts[1])
-    letters2, letters3 = pointer(letters, starts[2]), pointer(letters, starts[3])
+    room = pointer(tops, (ROWS + 1) * LANES)
+    letters0 = _doubled(letters, starts[0], room)
+    letters1 = _doubled(letters, starts[1], pointer(room, WINDOW))
+    letters2 = _doubled(letters, starts[2], pointer(room, 2 * WINDOW))
+    letters3 = _doubled(letters, starts[3], pointer(room, 3 * WINDOW))
     run0 = run1 = run2 = run3 = top0 = top1 = top2 = top3 = splat(np.int8(ZERO), LANES)
     for column in range(0, WINDOW, 2):
         left, right = load(turned, column * LANES, LANES), load(turned, (column + 1) * LANES, LANES)
@@ -206,7 +220,7 @@ def _join(
     """Set bit `target` of row `query` in `marks` for each window that scores enough."""
     (queries, query_buckets), (targets, target_buckets) = query, target
     rows, lanes = pointer(query_buckets.windows, 0), pointer(target_buckets.windows, 0)
-    lane_letters = targets.letters.view(np.int8)
+    row_letters, lane_letters = queries.letters.view(np.int8), targets.letters.view(np.int8)
     tops, handicaps = pointer(turned, WINDOW * LANES), pointer(turned, (WINDOW + ROWS) * LANES)
     usual, highest = splat(np.int8(least - 1 + ZERO), LANES), splat(np.int8(HIGHEST - 1), LANES)
     queue, queued, hits = np.empty(2 * (QUEUE + ROWS * LANES), np.int32), 0, 0
@@ -232,7 +246,7 @@ def _join(
             bars = minimum(add_saturating(usual, load(handicaps, 0, LANES)), highest)
             used = _lowest_bits(right - block)
             for group in range(first_row, bottom, ROWS):
-                best = _score_windows(table, queries.letters, pointer(rows, group), turned, tops)
+                best = _score_windows(table, row_letters, pointer(rows, group), turned, tops)
                 if not lanes_above(best, bars) & used:
                     continue
                 for row in range(group, min(group + ROWS, bottom)):

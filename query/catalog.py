@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from itertools import product
 from typing import Any, cast
 
 import numpy as np
@@ -46,7 +47,7 @@ class Catalog:
         """Load now what the first queries would wait for."""
         parts: list[tuple[object, str]] = [(self, "genes_by_name"), (self, "excluded")]
         parts += [(words, "vocabulary") for words in (self.gene_words, self.product_words)]
-        parts += [(groups, name) for groups in self.groups for name in ("genome_counts", "labels")]
+        parts += product(self.groups, ("genome_counts", "labels", "by_group"))
         for owner, name in parts:
             getattr(owner, name)
         self.protein_columns(self.names.known_as([]))
