@@ -39,7 +39,7 @@ SCALES: list[tuple[float, DTypeLike]] = [
     *((extension / -GAP_EXTENSION, np.int16) for extension in (54, 18, 10, 6)),
     *((2**14 / 5**step, np.int32) for step in range(4)),
 ]
-_FIRST_WIDE = 4
+_FIRST_COARSE, _FIRST_WIDE = 2, 4
 _NARROW_ROWS = BAND * (2**15 - 1)  # a matrix keeps the numbers of its bands in its own type
 _NARROW_LIMITS = [2**16 / scale for scale, _ in SCALES[:_FIRST_WIDE]]
 
@@ -49,6 +49,10 @@ COARSE_MARGIN = 24.0
 FLOOR_MARGIN = 20.0  # and paths this far short are left out of an outline.
 MARGIN, GROWTH, MOST_GROWTH, IDENTICAL = 16.5, 1 / 45, 60.0, 45.0  # see Margins
 
+
+# The coarser 16-bit scales cannot tell rival paths a few tenths of a point apart. They take the
+# near-identical pairs, which have one path, and the long ones, whose outlines cost most in 32 bits.
+ONE_PATH, LONG = 0.9, 2000
 
 BATCH_ROWS = 600_000  # bounds the outlines that wait for refinement
 STORED_VECTORS = 1 << 19  # the scores that a thread keeps for traceback: up to 64 bytes each
@@ -172,7 +176,8 @@ class Cascade(threading.local):
         likely = scores * (1.25 + 1.6 * likeness)
         scales = np.searchsorted(_NARROW_LIMITS, 1.25 * before if widening else likely)
         close = abs(before - self._rule.min_score) < second_try.ROUNDING
-        scales[close | (rows > _NARROW_ROWS)] = _FIRST_WIDE
+        rivals = (scales >= _FIRST_COARSE) & (likeness < ONE_PATH) & (rows < LONG)
+        scales[close | rivals | (rows > _NARROW_ROWS)] = _FIRST_WIDE
         for exact in (False, True):
             some = np.flatnonzero((np.diff(starts) > 0) & (close == exact))
             outlines = np.column_stack((starts[some], starts[some + 1]))

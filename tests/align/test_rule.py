@@ -180,3 +180,14 @@ def test_cpus_with_narrower_vectors_give_the_same_bytes():
         for name, flags in features.items()
     ]
     assert {process.communicate()[0].strip() for process in processes} == {digest()}
+
+
+def test_rounding_does_not_swap_the_rival_paths_of_strong_pairs(monkeypatch):
+    random = np.random.default_rng(11)
+    texts = [random_protein(random, 800) for _ in range(12)]
+    sequences = pack([*texts, *(mutate(random, text, 0.25, gap_rate=0.03) for text in texts)])
+    sides = np.arange(24, dtype=np.int32).reshape(2, -1)
+    scores = aligner(False).align(sequences, *sides).pairs["score"]
+    monkeypatch.setattr("allkin.align.cascade._NARROW_ROWS", 0)  # all in 32 bits
+    assert scores.min() > 3000
+    assert scores.tolist() == aligner(False).align(sequences, *sides).pairs["score"].tolist()
