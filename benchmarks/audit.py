@@ -11,6 +11,7 @@ import json
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from rig.reference import wanted_pairs
 from rig.timing import compile_kernels, timed
 from rig.verdict import verdict
 
+from allkin.align.aligner import Aligner
 from allkin.align.pairs import PAIR
 from allkin.api.audit.sampling import draw_sample, estimate_recall
 from allkin.api.audit.search import pair_keys
@@ -25,15 +27,17 @@ from allkin.store.protein_pairs import count_protein_pairs
 from allkin.store.release import Release
 
 
-def missed_pairs(release: Release, reference_path: Path) -> tuple[NDArray[np.void], float]:
-    """The reference's pairs between sequences that the release lacks, and its true recall."""
+def missed_pairs(
+    release: Release, reference_path: Path, wanted: Any
+) -> tuple[NDArray[np.void], float]:
+    """Those of the reference's `wanted` pairs that the release lacks, and its true recall."""
     reference = np.load(reference_path)
     assert reference["every"] == 1, "the reference is only a sample"
     # The reference numbers proteins through the files in order of name.
     genomes = sorted(release.genomes, key=lambda genome: Path(genome.source).name)
     sequence = np.concatenate([release.protein_table["sequence"][g.proteins] for g in genomes])
     expected = pair_keys(sequence[reference["first"]], sequence[reference["second"]])
-    expected = expected[wanted_pairs(release, reference_path)]
+    expected = expected[wanted]
     found = [pair_keys(p["first"], p["second"])[p["kept"]] for p in release.scan_pairs()]
     lacking = ~np.isin(expected, np.concatenate(found))
     keys = np.unique(expected[lacking])
@@ -44,7 +48,8 @@ def missed_pairs(release: Release, reference_path: Path) -> tuple[NDArray[np.voi
 
 def check(arguments: argparse.Namespace, project: Path, run_seconds: float) -> bool:
     release = Release.open(project)
-    missed, truth = missed_pairs(release, arguments.data_set / "reference.npz")
+    reference = arguments.data_set / "reference.npz"
+    missed, truth = missed_pairs(release, reference, wanted_pairs(release, reference))
     found = count_protein_pairs(release)["pairs"]
 
     def missed_by(ids: NDArray[np.int64]) -> NDArray[np.void]:
@@ -69,7 +74,13 @@ def check(arguments: argparse.Namespace, project: Path, run_seconds: float) -> b
         ),
     ]
     audit = timed("audit", project, "--json", "--threads", 1)
-    seen, expected = len(json.loads(audit.output)["missed"]), len(missed_by(samples[0].sequences))
+    # The reference's flags are from an earlier test of bias. The audit applies the project's own.
+    lacking, _ = missed_pairs(release, reference, slice(None))
+    ends = np.array([lacking["first"], lacking["second"]])
+    ends = ends[:, np.isin(ends, samples[0].sequences).any(axis=0)]
+    aligner = Aligner(release.scoring, release.settings.rule, exact=True)
+    expected = int(aligner.align(release.sequences(), *ends).pairs["kept"].sum())
+    seen = len(json.loads(audit.output)["missed"])
     met.append(verdict("misses that the real audit finds", seen, expected, seen == expected))
     cost = f"{audit.cpu_seconds:.1f}", f"the run's {run_seconds:.1f}"
     met.append(verdict("its CPU seconds", *cost, audit.cpu_seconds <= run_seconds))
