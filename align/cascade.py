@@ -137,9 +137,9 @@ class Cascade(threading.local):
         coarse_scores = self._outline_and_refine(found, listed, chosen, 0.0)
         widenings = second_try.widenings(found, coarse_scores, self._rule)
         self._work["refined_again"] += int(np.count_nonzero(widenings))
-        for widening in (second_try.WIDENING, second_try.BIASED_WIDENING):
-            if len(chosen := np.flatnonzero(widenings == widening)):
-                self._outline_and_refine(found, listed[chosen], chosen, widening)
+        for widening in np.unique(widenings[widenings > 0]).tolist():
+            chosen = np.flatnonzero(widenings == widening)
+            self._outline_and_refine(found, listed[chosen], chosen, widening)
         return found
 
     def _lengths(self, listed: Listed) -> NDArray[np.int64]:

@@ -10,7 +10,7 @@ from allkin.align.rule import Findings
 # In points. A pair that is not kept is tried again if it is at most NEAR_MISS short. What the
 # coarse pass scored above the first pass, past OVERRATED, counts towards that.
 NEAR_MISS, OVERRATED = 26.0, 10.0
-WIDENING, BIASED_WIDENING = 30.0, 22.0
+WIDENING, BIASED_WIDENING, CHAINED_WIDENING = 30.0, 22.0, 64.0
 ROUNDING = 0.5  # a pair this near to the threshold is refined in 32 bits, and from every start
 
 # In PAM. The second coarse pass is halfway between the pair's distance and MIDDLE, or else at FAR.
@@ -27,14 +27,15 @@ def widenings(
     overrated = np.maximum(coarse_scores - found.first_pass_scores - OVERRATED, 0)
     near = refined & (pairs["score"] + overrated >= rule.min_score - NEAR_MISS)
     if rule.keep_biased:
-        doubt = np.where(pairs["kept"], pairs["biased"] & (pairs["distance"] < CLOSE), near)
+        doubt = np.where(pairs["kept"], pairs["biased"] & _is_close(found), near)
         passed = coarse_scores > rule.first_pass_score
         doubt |= ~refined & passed & (overrated > OVERRATED / 2)
     else:
         doubt = near & np.where(pairs["biased"], found.slightly_biased, ~pairs["kept"])
     # One that is short and close may lack nothing but the first pass.
     doubt |= ~refined & (found.top_scores >= rule.min_score - OVERRATED)
-    return doubt * np.where(_may_be_biased(found, rule), BIASED_WIDENING, WIDENING)
+    biased = np.where(_is_close(found), CHAINED_WIDENING, BIASED_WIDENING)
+    return doubt * np.where(_may_be_biased(found, rule), biased, WIDENING)
 
 
 def matrices(found: Findings, rule: PairRule) -> NDArray[np.int64]:
@@ -43,7 +44,11 @@ def matrices(found: Findings, rule: PairRule) -> NDArray[np.int64]:
     short = ~pairs["kept"] & (pairs["score"] >= rule.min_score)
     far = (own > np.where(short, MIDDLE, FAR)) | found.slightly_biased | (found.segments == 0)
     usual = CoarseMatrices.at(np.where(far, FAR, (own + MIDDLE) / 2))
-    return np.where(_may_be_biased(found, rule), CoarseMatrices.FAINT, usual)
+    return np.where(_may_be_biased(found, rule) & ~_is_close(found), CoarseMatrices.FAINT, usual)
+
+
+def _is_close(found: Findings) -> NDArray[np.bool_]:
+    return (found.segments > 0) & (found.pairs["distance"] < CLOSE)
 
 
 def _may_be_biased(found: Findings, rule: PairRule) -> NDArray[np.bool_]:
